@@ -1,0 +1,31 @@
+# /// script
+# dependencies = ["torch"]
+#
+# [tool.crosswire]
+# summary = "After model.compile(), DataParallel's replicas use their own weights"
+# links = ["https://github.com/TissueImageAnalytics/tiatoolbox/issues/889"]
+#
+# [[tool.crosswire.known]]
+# versions = ">=2.3"
+# signature = { message = "cudnn_convolution", finding = "replica-aliases-original" }
+# ///
+import torch
+from torch import nn
+
+
+class PatchEmbedding(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.projection = nn.Conv2d(3, 16, kernel_size=14, stride=14)
+
+    def forward(self, images):
+        return self.projection(images).flatten(2).transpose(1, 2)
+
+
+model = PatchEmbedding().to("cuda:0").eval()
+images = torch.randn(4, 3, 28, 28, device="cuda:0")
+with torch.no_grad():
+    expected = model(images)
+    model.compile()
+    features = nn.DataParallel(model, device_ids=[0, 1])(images)
+torch.testing.assert_close(features, expected, atol=1e-3, rtol=1e-3)

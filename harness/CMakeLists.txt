@@ -1,0 +1,46 @@
+configure_file(env/config.h.in config.h @ONLY)
+
+add_library(crosswire_harness STATIC
+  base/files.cc
+  base/interrupt.cc
+  base/process.cc
+  base/text.cc
+  base/version.cc
+  catalog/catalog.cc
+  catalog/header.cc
+  catalog/script_block.cc
+  diagnose/caches.cc
+  diagnose/diagnose.cc
+  diagnose/events.cc
+  diagnose/guards.cc
+  diagnose/operators.cc
+  diagnose/replicas.cc
+  env/environment.cc
+  env/folders.cc
+  env/python.cc
+  env/releases.cc
+  env/runtime.cc
+  report/console.cc
+  report/json_report.cc
+  run/executor.cc
+  run/judge.cc
+  run/outcome.cc
+  run/result.cc
+  run/runner.cc
+  run/traceback.cc
+  run/worker_process.cc
+  worker/protocol.cc)
+target_include_directories(crosswire_harness PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(crosswire_harness SYSTEM PRIVATE ${TOML_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
+target_link_libraries(crosswire_harness PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+
+add_executable(crosswire
+  cli/doctor_command.cc cli/exec_command.cc cli/list_command.cc cli/main.cc cli/run_command.cc)
+target_link_libraries(crosswire PRIVATE crosswire_harness CLI11::CLI11)
+
+if(CROSSWIRE_TESTS)
+  file(GLOB tests CONFIGURE_DEPENDS */*_test.cc)
+  add_executable(harness_test ${tests})
+  target_link_libraries(harness_test PRIVATE crosswire_harness GTest::gtest_main GTest::gmock)
+  gtest_discover_tests(harness_test TEST_PREFIX unit/ PROPERTIES LABELS unit)
+endif()

@@ -1,0 +1,22 @@
+// The public exit codes, and the errors that end in them.
+#pragma once
+
+#include <stdexcept>
+
+namespace crosswire {
+
+inline constexpr int kExitAsExpected = 0;
+inline constexpr int kExitFailed = 1;
+inline constexpr int kExitUsage = 2;
+inline constexpr int kExitNothingJudged = 125;
+
+struct UsageError : std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
+// Nothing can be judged in this environment.
+struct Unusable : std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
+}  // namespace crosswire

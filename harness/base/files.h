@@ -1,0 +1,36 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "harness/base/fd.h"
+
+namespace crosswire {
+
+namespace fs = std::filesystem;
+
+std::string read_all(const Fd& file, const std::string& operation);
+std::string read_file(const fs::path& path);
+
+// Readers see the old file or the new one, never a part. A pipe or a terminal is just written to.
+void write_file(const fs::path& path, std::string_view contents);
+
+// Holds an exclusive lock until the result is dropped. Prints `waiting` if it has to wait.
+Fd lock_file(const fs::path& path, std::string_view waiting);
+
+// A private folder that is removed with its contents.
+class TemporaryFolder {
+ public:
+  explicit TemporaryFolder(const fs::path& parent = fs::temp_directory_path());
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
+};
+
+}  // namespace crosswire

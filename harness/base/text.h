@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace crosswire {
+
+bool contains(std::string_view text, std::string_view part);
+std::string_view trim(std::string_view text);
+std::vector<std::string_view> split(std::string_view text, char separator);
+std::string replace_all(std::string text, std::string_view from, std::string_view to);
+std::string last_lines(std::string_view text, size_t count);
+
+// Spells out control characters other than newlines, so that a terminal does not act on them.
+std::string printable(std::string_view text);
+
+// One word for a POSIX shell, on one line.
+std::string shell_quote(std::string_view word);
+
+}  // namespace crosswire

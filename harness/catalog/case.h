@@ -1,0 +1,58 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/base/version.h"
+
+namespace crosswire {
+
+inline constexpr int kMinDevices = 2;
+inline constexpr int kMaxDevices = 16;
+
+// Tells one failure from another in the same case.
+struct Signature {
+  std::string message;  // A part of the error.
+  std::string finding;  // If set, an error finding of this kind.
+  std::string layer;    // If set, that finding's layer.
+};
+
+struct Requirement {
+  std::string package;  // Normalised, as in PEP 503.
+  VersionRange versions;
+};
+
+struct KnownFailure {
+  Requirement affects;
+  Signature signature;
+};
+
+struct Fault {
+  std::string name;
+  VersionRange torch_versions;
+  Signature signature;
+};
+
+struct Header {
+  std::string summary;
+  std::vector<std::string> links;
+  VersionRange python_versions;
+  std::vector<Requirement> dependencies;
+  int devices = kMinDevices;
+  std::optional<double> timeout_seconds;
+  std::map<std::string, std::string> environment;
+  std::vector<KnownFailure> known;
+  std::vector<Fault> faults;
+};
+
+struct Case {
+  std::string id;
+  std::filesystem::path path;
+  Header header;
+  std::string defect;  // Why the header could not be read. Such a case is an `error`, not left out.
+};
+
+}  // namespace crosswire

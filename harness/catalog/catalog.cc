@@ -1,0 +1,83 @@
+#include "harness/catalog/catalog.h"
+
+#include <fmt/format.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include "harness/base/errors.h"
+#include "harness/base/files.h"
+#include "harness/base/text.h"
+#include "harness/catalog/header.h"
+
+namespace crosswire {
+namespace {
+
+Case load_case(const fs::path& path, const fs::path& folder) {
+  Case loaded;
+  loaded.id = replace_all(path.lexically_relative(folder).replace_extension(), "_", "-");
+  loaded.path = path;
+  try {
+    loaded.header = parse_header(read_file(path));
+  } catch (const HeaderError& error) {
+    loaded.defect = fmt::format("{}:{}: {}", path.string(), error.line, error.what());
+  } catch (const std::system_error& error) {
+    loaded.defect = error.what();
+  }
+  return loaded;
+}
+
+void add_folder(const fs::path& given, std::map<std::string, Case>& cases) {
+  if (!fs::is_directory(given)) {
+    throw UsageError(fmt::format("the case folder {} is not a folder", given.string()));
+  }
+  const fs::path folder = fs::canonical(given);
+  for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
+    const std::string name = entry->path().filename();
+    if (name.starts_with('_') || name.starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if (name.ends_with(".py") && !entry->is_directory()) {
+      const Case found = load_case(entry->path(), folder);
+      const Case& kept = cases.try_emplace(found.id, found).first->second;
+      if (kept.path != found.path) {
+        throw UsageError(fmt::format("{} and {} both have the id {}; rename one",
+                                     kept.path.string(), found.path.string(), found.id));
+      }
+    }
+  }
+}
+
+bool selects(const std::string& pattern, const std::string& id) {
+  return id == pattern || id.starts_with(pattern.ends_with('/') ? pattern : pattern + '/') ||
+         fnmatch(pattern.c_str(), id.c_str(), 0) == 0;
+}
+
+}  // namespace
+
+std::vector<Case> find_cases(const std::vector<fs::path>& folders) {
+  std::map<std::string, Case> by_id;
+  for (const fs::path& folder : folders) add_folder(folder, by_id);
+  std::vector<Case> cases;
+  cases.reserve(by_id.size());
+  for (auto& [id, found] : by_id) cases.push_back(std::move(found));
+  return cases;
+}
+
+std::vector<Case> select_cases(const std::vector<Case>& cases,
+                               const std::vector<std::string>& patterns) {
+  if (patterns.empty()) return cases;
+  for (const std::string& pattern : patterns) {
+    if (std::ranges::none_of(cases, [&](const Case& one) { return selects(pattern, one.id); })) {
+      throw UsageError(fmt::format("no case matches {}; `crosswire list` shows their ids",
+                                   shell_quote(pattern)));
+    }
+  }
+  std::vector<Case> selected;
+  std::ranges::copy_if(cases, std::back_inserter(selected), [&](const Case& one) {
+    return std::ranges::any_of(patterns,
+                               [&](const auto& pattern) { return selects(pattern, one.id); });
+  });
+  return selected;
+}
+
+}  // namespace crosswire

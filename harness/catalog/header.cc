@@ -1,0 +1,192 @@
+#include "harness/catalog/header.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <regex>
+
+#include "harness/base/text.h"
+#include "harness/diagnose/finding_kinds.h"
+
+namespace crosswire {
+namespace {
+
+using Names = std::initializer_list<std::string_view>;
+
+[[noreturn]] void refuse(const toml::node& at, const std::string& cause) {
+  throw HeaderError(std::max<size_t>(at.source().begin.line, 1), cause);
+}
+
+const toml::table& as_table(const toml::node& node, std::string_view name, Names keys) {
+  if (!node.is_table()) refuse(node, fmt::format("`{}` must be a table", name));
+  for (const auto& [key, value] : *node.as_table()) {
+    if (std::ranges::find(keys, key.str()) == keys.end()) {
+      refuse(value, fmt::format("unknown key `{}` in `{}`; its keys are {}", key.str(), name,
+                                fmt::join(keys, ", ")));
+    }
+  }
+  return *node.as_table();
+}
+
+std::string as_string(const toml::node& node, std::string_view name) {
+  if (!node.is_string()) refuse(node, fmt::format("`{}` must be a string, in quotes", name));
+  return node.as_string()->get();
+}
+
+const toml::node& required(const toml::table& table, std::string_view key) {
+  if (!table.contains(key)) refuse(table, fmt::format("`{}` is missing", key));
+  return *table.get(key);
+}
+
+std::string required_text(const toml::table& table, std::string_view key) {
+  std::string text = as_string(required(table, key), key);
+  if (trim(text).empty()) refuse(*table.get(key), fmt::format("`{}` is empty", key));
+  return text;
+}
+
+template <class Read>
+auto read_list(const toml::table& table, std::string_view key, const Read& read) {
+  std::vector<decltype(read(table))> items;
+  if (const toml::node* list = table.get(key)) {
+    if (!list->is_array()) refuse(*list, fmt::format("`{}` must be a list", key));
+    for (const toml::node& item : *list->as_array()) items.push_back(read(item));
+  }
+  return items;
+}
+
+VersionRange to_range(const toml::node& at, std::string_view text) {
+  try {
+    return VersionRange(text);
+  } catch (const std::invalid_argument& error) {
+    refuse(at, error.what());
+  }
+}
+
+VersionRange optional_range(const toml::table& table, std::string_view key) {
+  const toml::node* node = table.get(key);
+  return node ? to_range(*node, as_string(*node, key)) : VersionRange();
+}
+
+std::string normalised_package(std::string name) {
+  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+  return std::regex_replace(name, std::regex("[-_.]+"), "-");
+}
+
+Requirement read_dependency(const toml::node& node) {
+  static const std::regex kRequirement(R"( *(\w[\w.-]*) *(?:\[[^\]]*\])? *\(?([^;@()]*)\)? *)");
+  const std::string text = as_string(node, "dependencies");
+  std::smatch parts;
+  if (text.size() > 200 || !std::regex_match(text, parts, kRequirement)) {
+    refuse(node, fmt::format("cannot read the dependency \"{}\"; write a name and an optional "
+                             "version range, with no marker or URL",
+                             text));
+  }
+  return {normalised_package(parts[1]), to_range(node, parts.str(2))};
+}
+
+template <class Choices>
+std::string optional_choice(const toml::table& table, std::string_view key,
+                            const Choices& choices) {
+  const toml::node* node = table.get(key);
+  if (!node) return {};
+  std::string choice = as_string(*node, key);
+  if (std::ranges::find(choices, choice) == choices.end()) {
+    refuse(*node,
+           fmt::format("unknown {} \"{}\"; use one of {}", key, choice, fmt::join(choices, ", ")));
+  }
+  return choice;
+}
+
+Signature read_signature(const toml::table& owner) {
+  const auto& table =
+      as_table(required(owner, "signature"), "signature", {"message", "finding", "layer"});
+  Signature signature{required_text(table, "message"),
+                      optional_choice(table, "finding", kFindingKinds),
+                      optional_choice(table, "layer", kCacheLayers)};
+  if (!signature.layer.empty() && signature.finding != kCacheKeyCollision) {
+    refuse(table, fmt::format("`layer` goes with finding = \"{}\"", kCacheKeyCollision));
+  }
+  return signature;
+}
+
+KnownFailure read_known(const toml::node& node) {
+  const auto& table = as_table(node, "known", {"package", "versions", "signature"});
+  const std::string package = table.contains("package") ? required_text(table, "package") : "torch";
+  required_text(table, "versions");
+  return {{normalised_package(package), optional_range(table, "versions")}, read_signature(table)};
+}
+
+Fault read_fault(const toml::node& node) {
+  const auto& table = as_table(node, "faults", {"name", "versions", "signature"});
+  return {required_text(table, "name"), optional_range(table, "versions"), read_signature(table)};
+}
+
+std::map<std::string, std::string> read_environment(const toml::node& node) {
+  if (!node.is_table()) refuse(node, "`env` must be a table");
+  std::map<std::string, std::string> environment;
+  for (const auto& [key, value] : *node.as_table()) {
+    const std::string name(key.str());
+    const std::string text = as_string(value, "env." + name);
+    if (name.empty() || contains(name, "=") || (name + text).find('\0') != std::string::npos) {
+      refuse(value, fmt::format("\"{}\" cannot be put in an environment", name));
+    }
+    // These would switch off the provider, the probes, the private caches or the assertions.
+    if (name.starts_with("CROSSWIRE_") || name == "PYTHONPATH" || name == "PYTHONOPTIMIZE" ||
+        name == "TMPDIR" || name == "TORCHINDUCTOR_CACHE_DIR" || name == "TRITON_CACHE_DIR") {
+      refuse(value, fmt::format("a case cannot set {}: crosswire controls it", name));
+    }
+    environment[name] = text;
+  }
+  return environment;
+}
+
+void read_limits(const toml::table& table, Header& header) {
+  if (const toml::node* node = table.get("devices")) {
+    const int64_t devices = node->value_exact<int64_t>().value_or(0);
+    if (devices < kMinDevices || devices > kMaxDevices) {
+      refuse(*node, fmt::format("`devices` must be a whole number from {} to {}", kMinDevices,
+                                kMaxDevices));
+    }
+    header.devices = static_cast<int>(devices);
+  }
+  if (const toml::node* node = table.get("timeout")) {
+    const double seconds = node->is_number() ? node->value_or(0.0) : 0.0;
+    if (!(seconds > 0)) refuse(*node, "`timeout` must be a positive number of seconds");
+    header.timeout_seconds = seconds;
+  }
+}
+
+toml::table parse_toml(const std::string& text) {
+  try {
+    return toml::parse(text);
+  } catch (const toml::parse_error& error) {
+    throw HeaderError(error.source().begin.line, std::string(error.description()));
+  }
+}
+
+}  // namespace
+
+Header parse_header(std::string_view script) {
+  const toml::table document = parse_toml(script_block(script));
+  as_table(document, "script", {"requires-python", "dependencies", "tool"});
+  const toml::node* ours = document.at_path("tool.crosswire").node();
+  if (!ours) refuse(document, "the header has no [tool.crosswire] table");
+  const auto& table =
+      as_table(*ours, "tool.crosswire",
+               {"summary", "links", "devices", "timeout", "env", "known", "faults"});
+  Header header;
+  header.python_versions = optional_range(document, "requires-python");
+  header.dependencies = read_list(document, "dependencies", read_dependency);
+  header.summary = required_text(table, "summary");
+  header.links =
+      read_list(table, "links", [](const toml::node& link) { return as_string(link, "links"); });
+  read_limits(table, header);
+  if (const toml::node* node = table.get("env")) header.environment = read_environment(*node);
+  header.known = read_list(table, "known", read_known);
+  header.faults = read_list(table, "faults", read_fault);
+  return header;
+}
+
+}  // namespace crosswire

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace crosswire {
+
+struct HeaderError : std::runtime_error {
+  HeaderError(size_t at, const std::string& cause) : runtime_error(cause), line(at) {}
+
+  size_t line;
+};
+
+// The TOML of a script's PEP 723 block. Blank lines stand for the text before it, so that its
+// line numbers are the script's.
+std::string script_block(std::string_view script);
+
+}  // namespace crosswire

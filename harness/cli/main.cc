@@ -1,0 +1,130 @@
+#include <fmt/format.h>
+#include <sched.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+#include "config.h"
+#include "harness/base/errors.h"
+#include "harness/base/text.h"
+#include "harness/cli/commands.h"
+
+namespace crosswire {
+namespace {
+
+// The cores that this process may use, which in a container are fewer than the machine's.
+int default_jobs() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? std::clamp(CPU_COUNT(&cores), 1, 8) : 1;
+}
+
+// An unset shell variable must not silently select the default.
+CLI::Validator not_empty() {
+  return {[](const std::string& value) { return value.empty() ? "the value is empty" : ""; }, ""};
+}
+
+CLI::Validator positive_seconds() {
+  return {[](const std::string& value) {
+            const double seconds = std::strtod(value.c_str(), nullptr);
+            return seconds >= 0.001 && seconds <= 1e6
+                       ? ""
+                       : "expected 0.001 to 1000000 seconds, got " + value;
+          },
+          ""};
+}
+
+void add_environment_options(CLI::App& command, Options& options) {
+  EnvironmentChoice& choice = options.environment;
+  CLI::Option* torch =
+      command.add_option("--torch", choice.torch, "A PyTorch release, set up on first use")
+          ->type_name("VERSION")
+          ->check(not_empty());
+  command.add_option("--python", choice.python, "An interpreter that has PyTorch")
+      ->type_name("PATH")
+      ->check(not_empty())
+      ->excludes(torch);
+  command.add_option("--devices", choice.provider, "The device provider (default: auto)")
+      ->check(CLI::IsMember({"auto", "native", "split", "emulated"}));
+  command
+      .add_option("--count", options.count, "How many devices (default: 2, or what the cases need)")
+      ->check(CLI::Range(kMinDevices, kMaxDevices));
+}
+
+void add_case_folders(CLI::App& command, Options& options) {
+  command.add_option("--cases", options.case_folders, "Add a folder of your own cases")
+      ->type_name("DIR")
+      ->allow_extra_args(false);
+}
+
+void add_selection(CLI::App& command, Options& options) {
+  command.add_option("PATTERN", options.patterns, "Ids, folders of ids or globs (default: all)");
+  add_case_folders(command, options);
+}
+
+void add_run_options(CLI::App& run, Options& options) {
+  run.add_option("--timeout", options.run.timeout_seconds,
+                 "The limit for each case (default: its header's, or 300)")
+      ->type_name("SECONDS")
+      ->check(positive_seconds());
+  run.add_option("--json", options.json, "Write the report as JSON too")
+      ->type_name("FILE")
+      ->check(not_empty());
+  run.add_option("-j,--jobs", options.run.jobs, "Cases at a time (default: the cores, up to 8)")
+      ->check(CLI::Range(1, 256));
+  run.add_option("--repeat", options.run.repeat, "Run each case this many times")
+      ->check(CLI::Range(1, 10000));
+  run.add_flag("--strict", options.strict, "Fail on known, fixed and skip too");
+  run.add_flag("--faults", options.run.faults, "Check that each case catches its named faults");
+}
+
+int dispatch(int argc, char** argv) {
+  Options options;
+  options.run.jobs = default_jobs();
+  CLI::App app("Reproduces and explains PyTorch's wrong-device bugs, with no GPU.", "crosswire");
+  app.set_version_flag("--version", config::kVersion);
+  app.require_subcommand(0, 1);
+
+  CLI::App* run = app.add_subcommand("run", "Run cases");
+  add_selection(*run, options);
+  add_environment_options(*run, options);
+  add_run_options(*run, options);
+  CLI::App* list = app.add_subcommand("list", "Show the cases");
+  add_selection(*list, options);
+  CLI::App* doctor = app.add_subcommand("doctor", "Set up an environment and check that it works");
+  add_environment_options(*doctor, options);
+  add_case_folders(*doctor, options);
+  CLI::App* exec = app.add_subcommand("exec", "Run any command on the devices, with no probes");
+  add_environment_options(*exec, options);
+  exec->add_option("COMMAND", options.command, "The command and its arguments, after --")
+      ->required();
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? kExitAsExpected : kExitUsage;
+  }
+  if (run->parsed()) return run_command(options);
+  if (list->parsed()) return list_command(options);
+  if (doctor->parsed()) return doctor_command(options);
+  if (exec->parsed()) return exec_command(options);
+  fmt::print(stderr, "{}", app.help());
+  return kExitUsage;
+}
+
+int fail(const std::exception& error, int status) noexcept {
+  std::fprintf(stderr, "crosswire: %s\n", printable(error.what()).c_str());
+  return status;
+}
+
+}  // namespace
+}  // namespace crosswire
+
+int main(int argc, char** argv) {
+  try {
+    return crosswire::dispatch(argc, argv);
+  } catch (const crosswire::UsageError& error) {
+    return crosswire::fail(error, crosswire::kExitUsage);
+  } catch (const std::exception& error) {
+    return crosswire::fail(error, crosswire::kExitNothingJudged);
+  }
+}

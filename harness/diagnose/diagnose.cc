@@ -1,0 +1,40 @@
+#include "harness/diagnose/diagnose.h"
+
+#include <algorithm>
+#include <set>
+
+namespace crosswire {
+
+Findings diagnose(const Events& events) {
+  Findings findings;
+  std::set<std::string> seen;
+  for (const auto find : {find_cache_collisions, find_missing_guards, find_replica_aliases,
+                          find_cross_device_operators, find_failed_guards}) {
+    for (Finding& finding : find(events)) {
+      const char* severity = finding.severity == Severity::kError ? "error" : "note";
+      if (seen.insert(severity + finding.message + finding.facts.dump()).second) {
+        findings.push_back(std::move(finding));
+      }
+    }
+  }
+  std::ranges::stable_sort(findings, std::greater(), &Finding::severity);
+  return findings;
+}
+
+UnattachedProbes unattached_probes(const Events& events) {
+  UnattachedProbes probes;
+  for (const Event* event : events_named(events, "probe-unattached")) {
+    probes.emplace(text_of(*event, "probe"), text_of(*event, "reason"));
+  }
+  return probes;
+}
+
+bool is_blind_to(const UnattachedProbes& unattached, std::string_view kind,
+                 std::string_view layer) {
+  if (kind == kGuardFailed) return unattached.contains("guards");
+  if (kind == kCrossDeviceOp) return unattached.contains("dispatcher");
+  if (kind == kReplicaAliasesOriginal) return unattached.contains("replicas");
+  return unattached.contains("graphs") || unattached.contains(std::string(layer));
+}
+
+}  // namespace crosswire

@@ -1,0 +1,51 @@
+#include "harness/env/python.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "harness/base/errors.h"
+#include "harness/base/text.h"
+#include "harness/base/version.h"
+#include "harness/env/folders.h"
+
+namespace crosswire {
+
+Python inspect_python(const std::filesystem::path& executable, const Variables& variables) {
+  const Captured result =
+      run_and_capture({{executable, source_root() / "harness/env/describe_python.py"}, variables},
+                      Capture::kOutputAndErrors);
+  // The last line, as an interpreter's start-up files may print too.
+  auto facts = nlohmann::json::parse(last_lines(result.output, 1), nullptr, false);
+  if (result.status != 0 || !facts.is_object()) {
+    throw Unusable(
+        fmt::format("{} did not answer as Python 3.10 or newer would (exit status {})\n{}",
+                    executable.string(), result.status, last_lines(result.output, 5)));
+  }
+  const nlohmann::json& torch = facts.at("torch");
+  if (torch.is_null()) {
+    throw Unusable(fmt::format("{} has no PyTorch; install it with: {} -m pip install torch",
+                               executable.string(), shell_quote(executable.string())));
+  }
+  Python python;
+  python.executable = facts.at("executable").get<std::string>();
+  python.prefix = facts.at("prefix").get<std::string>();
+  python.version = facts.at("version");
+  python.torch_version = torch.at("version");
+  python.torch_root = torch.at("root").get<std::string>();
+  facts.at("packages").get_to(python.packages);
+  python.packages["torch"] = python.torch_version;
+  facts.erase("packages");
+  facts.erase("executable");
+  python.build_identity = facts.dump();
+  require_supported_torch(python.torch_version);
+  return python;
+}
+
+void require_supported_torch(const std::string& version) {
+  if (!VersionRange(">=2.3").contains(version)) {
+    throw Unusable(fmt::format("crosswire needs PyTorch 2.3 or newer, not {}", version));
+  }
+}
+
+}  // namespace crosswire

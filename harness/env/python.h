@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+
+#include "harness/base/process.h"
+
+namespace crosswire {
+
+// An interpreter that has PyTorch.
+struct Python {
+  std::filesystem::path executable;
+  std::filesystem::path prefix;
+  std::string version;
+  std::string torch_version;
+  std::filesystem::path torch_root;
+  std::map<std::string, std::string> packages;  // Versions, by normalised name.
+  std::string build_identity;                   // Changes whenever what links it must be rebuilt.
+};
+
+// Throws Unusable, with what to install.
+Python inspect_python(const std::filesystem::path& executable, const Variables& variables);
+
+void require_supported_torch(const std::string& version);
+
+}  // namespace crosswire

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace crosswire {
+
+std::string default_release();
+
+// The interpreter of a cached environment with that PyTorch, which is made first if need be.
+std::filesystem::path provision_release(std::string version);
+
+}  // namespace crosswire

@@ -1,0 +1,122 @@
+#include "harness/env/runtime.h"
+
+#include <fmt/format.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <chrono>
+#include <set>
+#include <thread>
+
+#include "config.h"
+#include "harness/base/errors.h"
+#include "harness/base/files.h"
+#include "harness/base/text.h"
+#include "harness/env/folders.h"
+
+namespace crosswire {
+namespace {
+
+std::string digest(std::string_view text) {
+  return fmt::format("{:016x}", XXH3_64bits(text.data(), text.size()));
+}
+
+// Each part is tagged and sized, so that two different keys never join to the same text.
+std::string tagged(std::string_view tag, std::string_view value) {
+  return fmt::format("{} {}\n{}\n", tag, value.size(), value);
+}
+
+std::string runtime_sources() {
+  std::set<fs::path> files = {"CMakeLists.txt", "harness/base/fd.h", "harness/env/torch.cmake"};
+  for (const char* folder : {"fixtures", "harness/probes", "harness/worker"}) {
+    for (const auto& entry : fs::recursive_directory_iterator(source_root() / folder)) {
+      const std::string name = entry.path().filename();
+      const bool is_source = name.ends_with(".cc") || name.ends_with(".h") ||
+                             name.ends_with(".py") || name == "CMakeLists.txt";
+      if (is_source && !name.starts_with('.') && !contains(name, "_test.")) {
+        files.insert(entry.path().lexically_relative(source_root()));
+      }
+    }
+  }
+  std::string text;
+  for (const fs::path& file : files) text += tagged(file.string(), read_file(source_root() / file));
+  return text;
+}
+
+void run_cmake(std::vector<std::string> arguments, const Variables& variables,
+               const fs::path& log) {
+  arguments.insert(arguments.begin(), config::kCMake);
+  const Captured result = run_and_capture({arguments, variables}, Capture::kOutputAndErrors);
+  if (result.status == 0) return;
+  write_file(log, result.output);
+  throw Unusable(
+      fmt::format("{}\ncould not build the runtime for this PyTorch; the whole log is {}",
+                  last_lines(result.output, 30), log.string()));
+}
+
+void build_runtime(const Python& python, const fs::path& compiler, Variables variables,
+                   const fs::path& build, const fs::path& destination) {
+  // An activated environment's flags would point at another LibTorch, and are not in the key.
+  for (const char* name : {"CXXFLAGS", "CPPFLAGS", "LDFLAGS", "CMAKE_PREFIX_PATH", "DESTDIR"}) {
+    variables.erase(name);
+  }
+  const fs::path log = build.string() + ".log";
+  // One translation unit for each library, as LibTorch's headers are most of the cost.
+  run_cmake({"-S", source_root(), "-B", build, "-G", config::kGenerator,
+             fmt::format("-DCMAKE_MAKE_PROGRAM={}", config::kMakeProgram),
+             "-DCMAKE_CXX_COMPILER=" + compiler.string(), "-DCMAKE_BUILD_TYPE=Release",
+             "-DCMAKE_CXX_FLAGS_RELEASE=-O2 -DNDEBUG", "-DCMAKE_UNITY_BUILD=ON",
+             "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0", "-DCROSSWIRE_HARNESS=OFF",
+             "-DCROSSWIRE_PYTHON=" + python.executable.string()},
+            variables, log);
+  const auto jobs = std::to_string(std::max(1U, std::thread::hardware_concurrency()));
+  run_cmake({"--build", build, "--parallel", jobs}, variables, log);
+  const fs::path draft = build / "installed";
+  fs::remove_all(draft);
+  run_cmake({"--install", build, "--prefix", draft}, variables, log);
+  fs::rename(draft, destination);
+}
+
+}  // namespace
+
+fs::path choose_compiler(const Python& python) {
+  // A system interpreter's prefix is /usr, whose compiler is no better than the one in CXX.
+  const bool is_conda = fs::exists(python.prefix / "conda-meta");
+  const std::string own = is_conda ? (python.prefix / "bin/g++").string() : "";
+  for (const std::string& name : {own, inherited_variables()["CXX"], std::string("g++")}) {
+    if (const auto found = find_program(name)) return *found;
+  }
+  return config::kCompiler;
+}
+
+fs::path ensure_runtime(const Python& python, const fs::path& compiler,
+                        const Variables& variables) {
+  const std::string toolchain =
+      tagged("python", python.build_identity) + tagged("compiler", compiler.string()) +
+      tagged("compiler version",
+             run_and_capture({{compiler, "--version"}, variables}, Capture::kOutput).output);
+  const std::string name = "torch-" + python.torch_version + '-';
+  fs::path runtime = cache_root() / "runtimes" / (name + digest(toolchain + runtime_sources()));
+  if (fs::exists(runtime)) return runtime;
+
+  // The build tree outlives a change of sources, so that an edit rebuilds only what it touches.
+  const fs::path build = cache_root() / "builds" /
+                         (name + digest(toolchain + tagged("sources", source_root().string()) +
+                                        tagged("cmake", config::kCMake)));
+  fs::create_directories(runtime.parent_path());
+  fs::create_directories(build.parent_path());
+  const Fd lock = lock_file(build.parent_path() / (name + digest(toolchain) + ".lock"),
+                            "waiting for another process to build the runtime");
+  if (fs::exists(runtime)) return runtime;
+
+  fmt::print(stderr, "crosswire: building the emulator, probes and worker for torch {} (once)\n",
+             python.torch_version);
+  const auto started = std::chrono::steady_clock::now();
+  build_runtime(python, compiler, variables, build, runtime);
+  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - started;
+  fmt::print(stderr, "crosswire: built in {:.0f} s\n", taken.count());
+  return runtime;
+}
+
+}  // namespace crosswire

@@ -1,0 +1,3 @@
+crosswire_add_native_module(crosswire_probes birthplaces.cc call_site.cc operator_probe.cc)
+target_link_libraries(crosswire_probes_native PRIVATE crosswire::torch)
+crosswire_install_package(crosswire_probes)

@@ -1,0 +1,38 @@
+#include "harness/probes/birthplaces.h"
+
+#include <pthread.h>
+
+namespace crosswire::probes {
+
+Birthplaces& Birthplaces::get() {
+  static auto* const instance = [] {
+    // A DataLoader may fork while another thread is in here.
+    const auto unlock = [] { get().mutex_.unlock(); };
+    pthread_atfork([] { get().mutex_.lock(); }, unlock, unlock);
+    return new Birthplaces;
+  }();
+  return *instance;
+}
+
+bool Birthplaces::knows(const c10::Storage& storage) {
+  const std::scoped_lock lock(mutex_);
+  return entries_.contains(storage.unsafeGetStorageImpl());
+}
+
+void Birthplaces::record(const c10::Storage& storage, std::string site) {
+  const std::scoped_lock lock(mutex_);
+  if (entries_.size() >= sweep_at_) {
+    std::erase_if(entries_, [](const auto& entry) { return entry.second.storage.expired(); });
+    sweep_at_ = 2 * entries_.size() + 1024;
+  }
+  entries_.try_emplace(storage.unsafeGetStorageImpl(),
+                       Entry{storage.getWeakStorageImpl(), std::move(site)});
+}
+
+std::string Birthplaces::find(const c10::Storage& storage) {
+  const std::scoped_lock lock(mutex_);
+  const auto entry = entries_.find(storage.unsafeGetStorageImpl());
+  return entry == entries_.end() ? std::string() : entry->second.site;
+}
+
+}  // namespace crosswire::probes

@@ -1,0 +1,62 @@
+"""Reports the exceptions that end a process or a thread."""
+
+import signal
+import sys
+import traceback
+from typing import Any
+
+from crosswire_probes import events
+from crosswire_site.patching import after_import, wrap
+
+_TEXT_LIMIT = 64 * 1024
+
+
+def _shortened(text: str) -> str:
+    half = _TEXT_LIMIT // 2
+    return text if len(text) <= _TEXT_LIMIT else f"{text[:half]}\n...\n{text[-half:]}"
+
+
+def _signal_that_killed_a_child(error: BaseException) -> int | None:
+    # The first is subprocess's attribute, the second torch.multiprocessing's.
+    status = getattr(error, "returncode", None) or getattr(error, "exit_code", None)
+    return -status if isinstance(status, int) and -signal.NSIG < status < 0 else None
+
+
+def report(error: BaseException, scope: str) -> None:
+    events.emit(
+        "exception",
+        scope=scope,
+        type=type(error).__name__,
+        message=_shortened(str(error)),
+        traceback=_shortened("".join(traceback.format_exception(error))),
+        child_signal=_signal_that_killed_a_child(error),
+    )
+
+
+def _in_process(original: Any, kind: Any, error: BaseException, trace: Any) -> None:
+    report(error, "process")
+    original(kind, error, trace)
+
+
+def _in_thread(original: Any, arguments: Any) -> None:
+    if isinstance(arguments.exc_value, Exception):
+        report(arguments.exc_value, "thread")
+    original(arguments)
+
+
+def _in_multiprocessing(original: Any, process: Any) -> None:
+    # multiprocessing prints the traceback itself, and never calls sys.excepthook.
+    try:
+        original(process)
+    except Exception as error:
+        report(error, "process")
+        raise
+
+
+def attach() -> None:
+    wrap(sys, "excepthook", _in_process)
+    after_import("threading", lambda module: wrap(module, "excepthook", _in_thread))
+    after_import(
+        "multiprocessing.process",
+        lambda module: wrap(module.BaseProcess, "run", _in_multiprocessing),
+    )

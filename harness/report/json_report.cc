@@ -1,0 +1,61 @@
+#include "harness/report/json_report.h"
+
+#include <cmath>
+
+namespace crosswire {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kSchema = 1;
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json finding_json(const Finding& finding) {
+  Json json = {{"kind", std::string(finding.kind)},
+               {"severity", finding.severity == Severity::kError ? "error" : "note"},
+               {"message", finding.message}};
+  json.update(finding.facts);
+  json["location"] = text_or_null(json.value("location", ""));
+  json["details"] = finding.details;
+  return json;
+}
+
+Json result_json(const Result& result) {
+  Json findings = Json::array();
+  for (const Finding& finding : result.findings) findings.push_back(finding_json(finding));
+  return {{"case", result.id},
+          {"verdict", name_of(result.verdict)},
+          {"seconds", std::round(result.seconds * 1000) / 1000},
+          {"fault", result.fault ? Json(*result.fault) : Json()},
+          {"message", text_or_null(result.message)},
+          {"location", text_or_null(result.location)},
+          {"explanation", text_or_null(result.explanation)},
+          {"findings", findings},
+          {"rerun", result.rerun},
+          {"output", result.output}};
+}
+
+}  // namespace
+
+std::string format_json(const Report& report) {
+  Json json = {{"schema", kSchema},
+               {"torch", report.torch},
+               {"python", report.python},
+               {"provider", report.provider},
+               {"devices", report.devices},
+               {"interrupted", report.interrupted},
+               {"unattached_probes", Json::array()},
+               {"summary", Json::object()},
+               {"results", Json::array()}};
+  for (const auto& [probe, reason] : unattached_probes(report)) {
+    json["unattached_probes"].push_back({{"probe", probe}, {"reason", reason}});
+  }
+  for (const Verdict verdict : kVerdicts)
+    json["summary"][name_of(verdict)] = count_of(report, verdict);
+  for (const Result& result : report.results) json["results"].push_back(result_json(result));
+  // A case may print bytes that are not UTF-8.
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace crosswire

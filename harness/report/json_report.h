@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "harness/run/result.h"
+
+namespace crosswire {
+
+// The format is described in docs/reports.md. Fields are only ever added.
+std::string format_json(const Report& report);
+
+}  // namespace crosswire

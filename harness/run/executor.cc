@@ -1,0 +1,103 @@
+#include "harness/run/executor.h"
+
+#include <fmt/format.h>
+#include <sys/socket.h>
+
+#include <chrono>
+#include <csignal>
+
+#include "harness/base/errors.h"
+#include "harness/base/interrupt.h"
+#include "harness/base/text.h"
+
+namespace crosswire {
+namespace {
+
+constexpr double kDefaultTimeoutSeconds = 300;
+constexpr double kSupervisorGraceSeconds = 30;
+constexpr std::uintmax_t kMaxLogMebibytes = 64;
+
+Request make_request(const Attempt& attempt, const Variation& variation, const fs::path& folder) {
+  for (const char* name : {"work", "tmp"}) fs::create_directory(folder / name);
+  Request request{attempt.script,
+                  folder / "work",
+                  attempt.timeout_seconds,
+                  {{"CROSSWIRE_EVENTS", folder / "events"},
+                   {"CROSSWIRE_GAP_LOG", folder / "gaps"},
+                   {"TMPDIR", folder / "tmp"},
+                   {"TORCHINDUCTOR_CACHE_DIR", folder / "inductor"},
+                   {"TRITON_CACHE_DIR", folder / "triton"}}};
+  if (!variation.fault.empty()) request.environment["CROSSWIRE_FAULT"] = variation.fault;
+  if (!variation.forced_miss.empty()) {
+    request.environment["CROSSWIRE_FORCE_MISS"] = variation.forced_miss;
+  }
+  return request;
+}
+
+void await_ending(const Fd& supervisor, Attempt& attempt) {
+  const auto started = receive_packet(supervisor.get());
+  if (!started) return;
+  attempt.pid = std::stoi(started->fields.at(0));
+  if (!wait_until_readable(supervisor.get(), attempt.timeout_seconds + kSupervisorGraceSeconds)) {
+    shutdown(supervisor.get(), SHUT_WR);
+    const timeval limit = {5, 0};
+    setsockopt(supervisor.get(), SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
+  }
+  if (const auto ended = receive_packet(supervisor.get())) {
+    attempt.ending = decode_ending(*ended);
+  } else {
+    kill(-attempt.pid, SIGKILL);  // The supervisor is not there to do it.
+  }
+}
+
+std::string read_log(const fs::path& path) {
+  if (!fs::exists(path)) return {};
+  if (fs::file_size(path) > kMaxLogMebibytes << 20U) {
+    throw Unusable(fmt::format("the case's {} are more than {} MiB", path.filename().string(),
+                               kMaxLogMebibytes));
+  }
+  return read_file(path);
+}
+
+}  // namespace
+
+Executor::Executor(const Environment& environment, std::optional<double> timeout_seconds)
+    : environment_(environment), timeout_seconds_(timeout_seconds) {}
+
+void Executor::check_environment() { worker_for({}).start(); }
+
+WorkerProcess& Executor::worker_for(const Variables& variables) {
+  const std::scoped_lock lock(mutex_);
+  auto& worker = workers_[variables];
+  if (!worker) {
+    worker = std::make_unique<WorkerProcess>(
+        environment_, variables, scratch_.path() / fmt::format("worker-{}", workers_.size()));
+  }
+  return *worker;
+}
+
+Attempt Executor::execute(const Case& subject, const Variation& variation) {
+  Attempt attempt;
+  attempt.script = subject.path;
+  attempt.timeout_seconds =
+      timeout_seconds_.value_or(subject.header.timeout_seconds.value_or(kDefaultTimeoutSeconds));
+  try {
+    const TemporaryFolder folder(scratch_.path());
+    const Fd supervisor = worker_for(subject.header.environment)
+                              .submit(make_request(attempt, variation, folder.path()));
+    const auto started = std::chrono::steady_clock::now();
+    await_ending(supervisor, attempt);
+    attempt.seconds =
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
+    attempt.events = parse_events(read_log(folder.path() / "events"));
+    const std::string gaps = read_log(folder.path() / "gaps");
+    for (const std::string_view gap : split(gaps, '\n')) {
+      if (!gap.empty()) attempt.gaps.emplace_back(gap);
+    }
+  } catch (const std::exception& error) {
+    attempt.mishap = error.what();
+  }
+  return attempt;
+}
+
+}  // namespace crosswire

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "harness/base/files.h"
+#include "harness/catalog/case.h"
+#include "harness/env/environment.h"
+#include "harness/run/attempt.h"
+#include "harness/run/worker_process.h"
+
+namespace crosswire {
+
+struct Variation {
+  std::string fault;
+  std::string forced_miss;  // A cache layer.
+};
+
+// Executes cases, each in a process and a folder of its own, with empty graph caches.
+// Many threads may use it.
+class Executor {
+ public:
+  // A `timeout_seconds` overrides every header's.
+  Executor(const Environment& environment, std::optional<double> timeout_seconds);
+
+  // Throws Unusable if the environment cannot run anything.
+  void check_environment();
+
+  Attempt execute(const Case& subject, const Variation& variation);
+
+ private:
+  WorkerProcess& worker_for(const Variables& variables);
+
+  const Environment& environment_;
+  std::optional<double> timeout_seconds_;
+  TemporaryFolder scratch_;
+  std::mutex mutex_;
+  // PyTorch reads many variables at import, so each distinct set has its own worker.
+  std::map<Variables, std::unique_ptr<WorkerProcess>> workers_;
+};
+
+}  // namespace crosswire

@@ -1,0 +1,130 @@
+#include "harness/run/outcome.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "harness/base/text.h"
+#include "harness/run/traceback.h"
+
+namespace crosswire {
+namespace {
+
+using Status = Outcome::Status;
+
+struct Reading {
+  Status status;
+  std::string message;
+  std::string location = {};
+};
+
+// PyTorch's words for code that was compiled out or needs the driver. It is reached without
+// passing through the emulator, which therefore cannot raise its own error.
+constexpr auto kAbsentCudaPhrases = std::to_array<std::string_view>(
+    {"not compiled with CUDA", "DispatchStub: missing kernel", "without ATen_cuda library",
+     "not linked with support for cuda", "Tried to instantiate dummy base class",
+     "CUDA driver version is insufficient", "Found no NVIDIA driver"});
+
+Reading lacking(std::string_view capability) {
+  return {Status::kSkipped, fmt::format("the provider lacks {}", capability)};
+}
+
+std::string signal_name(int signal) {
+  return fmt::format("signal {} ({})", signal, strsignal(signal));
+}
+
+template <class Matches>
+const Event* last_exception(const Attempt& attempt, const Matches& matches) {
+  const auto exceptions = events_named(attempt.events, "exception");
+  const auto found = std::find_if(exceptions.rbegin(), exceptions.rend(), [&](const Event* event) {
+    return matches(text_of(*event, "scope"), field_of(*event, "pid") == attempt.pid);
+  });
+  return found == exceptions.rend() ? nullptr : *found;
+}
+
+// A child's exit status says nothing, so the child's own exception speaks for it.
+const Event& root_cause(const Event& exception, const Attempt& attempt) {
+  if (text_of(exception, "type") != "CalledProcessError") return exception;
+  const Event* child = last_exception(attempt, [](const std::string& scope, bool in_main) {
+    return scope == "process" && !in_main;
+  });
+  return child ? *child : exception;
+}
+
+Reading read_exception(const Event& raised, const Attempt& attempt) {
+  if (const Event& signal = field_of(raised, "child_signal"); signal.is_number_integer()) {
+    return {Status::kBroken, "a child process crashed with " + signal_name(signal)};
+  }
+  const Event& exception = root_cause(raised, attempt);
+  const std::string traceback = text_of(exception, "traceback");
+  const std::string error = root_error(text_of(exception, "type"), text_of(exception, "message"));
+  const std::string type = error.substr(0, error.find(':'));
+  const std::string location = last_location_in(traceback, attempt.script);
+
+  if (type.ends_with("SkipTest")) {
+    return {Status::kSkipped,
+            std::string(trim(error.substr(std::min(error.size(), type.size() + 1)))), location};
+  }
+  if (std::ranges::any_of(kAbsentCudaPhrases,
+                          [&](auto phrase) { return contains(error, phrase); })) {
+    return lacking(fmt::format("a part of CUDA ({})", error.substr(0, error.find('\n'))));
+  }
+  const bool own_mistake = was_raised_in(traceback, attempt.script) &&
+                           (type == "NameError" || type == "SyntaxError" || type == "ImportError" ||
+                            type == "IndentationError" || type == "TabError");
+  const bool not_judged = type == "ModuleNotFoundError" || type == "MemoryError" ||
+                          type == "BrokenProcessPool" || type == "TimeoutExpired" ||
+                          contains(error, "CppCompileError") ||
+                          contains(error, "InvalidCxxCompiler");
+  const bool broken = own_mistake || not_judged || text_of(exception, "scope") == "set-up";
+  return {broken ? Status::kBroken : Status::kFailed, error, location};
+}
+
+Reading read_attempt(const Attempt& attempt) {
+  if (!attempt.mishap.empty()) return {Status::kBroken, attempt.mishap};
+  // Whatever followed a gap, even a pass or a hang, says nothing about the code under test.
+  if (!attempt.gaps.empty()) return lacking(attempt.gaps.front());
+  switch (attempt.ending.kind) {
+    case Ending::Kind::kTimedOut:
+      return {Status::kBroken, fmt::format("timed out after {} s", attempt.timeout_seconds)};
+    case Ending::Kind::kSignalled:
+      return {Status::kBroken, "crashed with " + signal_name(attempt.ending.code)};
+    case Ending::Kind::kLost:
+      return {Status::kBroken, "the process that supervised the case was killed"};
+    case Ending::Kind::kExited:
+      break;
+  }
+  // A thread's uncaught error counts too: plain Python would print it and exit 0.
+  for (const bool in_thread : {false, true}) {
+    if (const Event *exception =
+            last_exception(attempt, [&](const std::string& scope, bool in_main) {
+              return in_main && (scope == "thread") == in_thread;
+            })) {
+      return read_exception(*exception, attempt);
+    }
+  }
+  const bool finished = std::ranges::any_of(
+      events_named(attempt.events, "script-finished"),
+      [&](const Event* event) { return field_of(*event, "pid") == attempt.pid; });
+  if (finished && attempt.ending.code == 0) return {Status::kPassed, ""};
+  return {Status::kBroken,
+          fmt::format("exited with status {} before the end of the script{}", attempt.ending.code,
+                      attempt.ending.code == 0 ? "; to skip, raise unittest.SkipTest" : "")};
+}
+
+}  // namespace
+
+Outcome interpret(const Attempt& attempt) {
+  Reading reading = read_attempt(attempt);
+  return {reading.status,
+          std::move(reading.message),
+          std::move(reading.location),
+          attempt.ending.output,
+          attempt.seconds,
+          reading.status == Status::kSkipped ? Findings() : diagnose(attempt.events),
+          unattached_probes(attempt.events)};
+}
+
+}  // namespace crosswire

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/diagnose/diagnose.h"
+
+namespace crosswire {
+
+enum class Verdict : std::uint8_t { kPass, kKnown, kFixed, kSkip, kFail, kError };
+
+inline constexpr std::array kVerdicts = {Verdict::kPass, Verdict::kKnown, Verdict::kFixed,
+                                         Verdict::kSkip, Verdict::kFail,  Verdict::kError};
+
+constexpr const char* name_of(Verdict verdict) {
+  constexpr std::array kNames = {"pass", "known", "fixed", "skip", "fail", "error"};
+  return kNames.at(static_cast<size_t>(verdict));
+}
+
+struct Result {
+  std::string id;
+  std::optional<std::string> fault;
+  Verdict verdict = Verdict::kError;
+  double seconds = 0;
+  std::string message;      // The script's error, or why it was skipped or is broken.
+  std::string location;     // The line of the script that the error came through.
+  std::string explanation;  // How the header's expectations bear on the verdict.
+  std::string output;
+  Findings findings;
+  UnattachedProbes unattached;
+  std::string rerun;
+};
+
+struct Report {
+  std::string torch;
+  std::string python;
+  std::string provider;
+  int devices = 0;
+  bool interrupted = false;
+  std::vector<Result> results;
+};
+
+size_t count_of(const Report& report, Verdict verdict);
+UnattachedProbes unattached_probes(const Report& report);
+int exit_code(const Report& report, bool strict);
+
+}  // namespace crosswire

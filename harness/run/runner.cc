@@ -1,0 +1,103 @@
+#include "harness/run/runner.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+
+#include "harness/base/errors.h"
+#include "harness/base/interrupt.h"
+#include "harness/run/executor.h"
+#include "harness/run/judge.h"
+
+namespace crosswire {
+namespace {
+
+void record_rerun(Finding& collision, const Outcome& rerun) {
+  const bool cured = rerun.status == Outcome::Status::kPassed;
+  collision.facts["confirmed"] = cured;
+  const auto next = std::ranges::find_if(
+      rerun.findings, [](const Finding& finding) { return finding.severity == Severity::kError; });
+  if (!cured && next != rerun.findings.end()) collision.facts["after_forced_miss"] = next->message;
+}
+
+// Executes a case, then once more for each layer that is blamed, with a miss forced there alone.
+Outcome investigate(Executor& executor, const Case& subject, const std::string& fault) {
+  Outcome outcome = interpret(executor.execute(subject, {fault, ""}));
+  if (outcome.status != Outcome::Status::kFailed) return outcome;
+  std::map<std::string, Outcome> reruns;
+  for (Finding& finding : outcome.findings) {
+    if (finding.kind != kCacheKeyCollision) continue;
+    const auto [rerun, is_new] = reruns.try_emplace(finding.layer());
+    if (is_new) {
+      rerun->second = interpret(executor.execute(subject, {fault, finding.layer()}));
+      outcome.seconds += rerun->second.seconds;
+    }
+    record_rerun(finding, rerun->second);
+  }
+  return outcome;
+}
+
+Result run_clean(Executor& executor, const Case& subject, const Environment& environment) {
+  if (auto refusal = refuse_to_run(subject, environment.python, environment.devices))
+    return *refusal;
+  return judge(subject, environment.python, investigate(executor, subject, ""));
+}
+
+std::vector<Result> run_one(Executor& executor, const Case& subject, const Environment& environment,
+                            bool faults) {
+  const Result clean = run_clean(executor, subject, environment);
+  if (!faults || !subject.defect.empty()) return {clean};
+  std::vector<Result> results;
+  for (const Fault& fault : subject.header.faults) {
+    if (auto refusal = refuse_fault(fault, environment.python, clean)) {
+      results.push_back(*refusal);
+    } else {
+      results.push_back(judge_fault(subject, fault, investigate(executor, subject, fault.name)));
+      results.back().seconds += clean.seconds;
+    }
+  }
+  return results;
+}
+
+}  // namespace
+
+Report run_cases(const std::vector<Case>& cases, const Environment& environment,
+                 const RunSettings& settings, const std::function<void(Result&)>& finished) {
+  Executor executor(environment, settings.timeout_seconds);
+  try {
+    executor.check_environment();
+  } catch (const Unusable&) {
+    if (pending_interrupt() == 0) throw;
+  }
+
+  const auto repeat = static_cast<size_t>(settings.repeat);
+  std::vector<std::vector<Result>> slots(cases.size() * repeat);
+  std::atomic<size_t> next = 0;
+  std::mutex reporting;
+  const auto work = [&] {
+    for (size_t slot = next++; slot < slots.size() && pending_interrupt() == 0; slot = next++) {
+      std::vector<Result> results =
+          run_one(executor, cases[slot / repeat], environment, settings.faults);
+      if (pending_interrupt() != 0) return;  // It was cut short, which says nothing about it.
+      const std::scoped_lock lock(reporting);
+      std::ranges::for_each(results, finished);
+      slots[slot] = std::move(results);
+    }
+  };
+  std::vector<std::future<void>> jobs(std::min(slots.size(), static_cast<size_t>(settings.jobs)));
+  for (auto& job : jobs) job = std::async(std::launch::async, work);
+  for (auto& job : jobs) job.get();
+
+  Report report{environment.python.torch_version,
+                environment.python.version,
+                environment.provider,
+                environment.devices,
+                pending_interrupt() != 0,
+                {}};
+  for (auto& slot : slots) std::ranges::move(slot, std::back_inserter(report.results));
+  return report;
+}
+
+}  // namespace crosswire

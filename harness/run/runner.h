@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "harness/catalog/case.h"
+#include "harness/env/environment.h"
+#include "harness/run/result.h"
+
+namespace crosswire {
+
+struct RunSettings {
+  int jobs = 1;
+  int repeat = 1;
+  bool faults = false;
+  std::optional<double> timeout_seconds;
+};
+
+// Calls `finished` with each result as it comes, one call at a time. The report has them in the
+// order of `cases`. After an interrupt it has those that had finished.
+Report run_cases(const std::vector<Case>& cases, const Environment& environment,
+                 const RunSettings& settings, const std::function<void(Result&)>& finished);
+
+}  // namespace crosswire

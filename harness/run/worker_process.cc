@@ -1,0 +1,86 @@
+#include "harness/run/worker_process.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/wait.h>
+
+#include <csignal>
+
+#include "harness/base/errors.h"
+#include "harness/base/files.h"
+#include "harness/base/interrupt.h"
+#include "harness/base/text.h"
+
+namespace crosswire {
+namespace {
+
+constexpr int kStartUpSeconds = 600;
+
+}  // namespace
+
+WorkerProcess::WorkerProcess(const Environment& environment, const Variables& extra,
+                             fs::path folder)
+    : command_{{environment.runtime / "bin/crosswire-worker", environment.python.executable},
+               environment.variables},
+      folder_(std::move(folder)) {
+  fs::create_directories(folder_);
+  Variables& variables = command_.variables;
+  // Empty attaches the probes with no log. Each case names its own.
+  variables["CROSSWIRE_EVENTS"] = "";
+  variables["TMPDIR"] = folder_;
+  // Cases are the unit of parallelism, and a thread pool does not survive a fork.
+  variables["OMP_NUM_THREADS"] = "1";
+  variables["TORCHINDUCTOR_COMPILE_THREADS"] = "1";
+  for (const auto& [name, value] : extra) variables[name] = value;
+  command_.own_group = true;
+}
+
+WorkerProcess::~WorkerProcess() { stop(); }
+
+void WorkerProcess::start() {
+  const std::scoped_lock lock(mutex_);
+  if (!socket_) start_locked();
+}
+
+void WorkerProcess::start_locked() {
+  stop();
+  const fs::path log_path = folder_ / "log";
+  const Fd log(checked(open(log_path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600),
+                       "cannot write " + log_path.string()));
+  const Fd nothing(checked(open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null"));
+  auto [ours, theirs] = make_socket_pair();
+  command_.descriptors = {{STDIN_FILENO, nothing.get()},
+                          {STDOUT_FILENO, log.get()},
+                          {STDERR_FILENO, log.get()},
+                          {kWorkerSocket, theirs.get()}};
+  pid_ = spawn(command_);
+  theirs.close();
+  const bool answered = wait_until_readable(ours.get(), kStartUpSeconds);
+  if (!answered || !receive_packet(ours.get())) {
+    stop();
+    throw Unusable(fmt::format("the worker {} importing PyTorch\n{}",
+                               answered ? "died while" : "did not finish",
+                               last_lines(read_file(log_path), 15)));
+  }
+  socket_ = std::move(ours);
+}
+
+Fd WorkerProcess::submit(const Request& request) {
+  const std::scoped_lock lock(mutex_);
+  auto [ours, theirs] = make_socket_pair();
+  if (!socket_ || !send_packet(socket_.get(), encode(request), theirs.get())) {
+    start_locked();
+    send_packet(socket_.get(), encode(request), theirs.get());
+  }
+  return std::move(ours);
+}
+
+void WorkerProcess::stop() {
+  socket_.close();
+  if (const pid_t pid = std::exchange(pid_, 0)) {
+    kill(-pid, SIGKILL);
+    waitpid(pid, nullptr, 0);
+  }
+}
+
+}  // namespace crosswire

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <filesystem>
+#include <mutex>
+
+#include "harness/base/process.h"
+#include "harness/env/environment.h"
+#include "harness/worker/protocol.h"
+
+namespace crosswire {
+
+// A fork server for one set of environment variables. It starts on first use, and again if it has
+// died. Many threads may use it.
+class WorkerProcess {
+ public:
+  WorkerProcess(const Environment& environment, const Variables& extra,
+                std::filesystem::path folder);
+  WorkerProcess(const WorkerProcess&) = delete;
+  WorkerProcess& operator=(const WorkerProcess&) = delete;
+  ~WorkerProcess();
+
+  // Throws Unusable, with the worker's output, if PyTorch cannot be imported.
+  void start();
+
+  // The socket on which the case's supervisor answers.
+  Fd submit(const Request& request);
+
+ private:
+  void start_locked();
+  void stop();
+
+  Command command_;
+  std::filesystem::path folder_;
+  std::mutex mutex_;
+  pid_t pid_ = 0;
+  Fd socket_;
+};
+
+}  // namespace crosswire

@@ -1,0 +1,80 @@
+// Usage: crosswire-worker PYTHON
+// Embeds that environment's CPython, imports PyTorch once, and forks for each request.
+#include <pybind11/embed.h>
+#include <pybind11/stl.h>
+
+#include <csignal>
+#include <cstdio>
+#include <iostream>
+
+#include "harness/worker/protocol.h"
+#include "harness/worker/supervisor.h"
+
+namespace py = pybind11;
+
+namespace crosswire {
+namespace {
+
+// CPython derives its prefix, any virtual environment and sys.executable from the program's name,
+// so a case's own children run the real interpreter.
+void start_python(const char* executable) {
+  PyConfig config;
+  PyConfig_InitPythonConfig(&config);
+  config.parse_argv = 0;
+  config.buffered_stdio = 0;  // A crash must not lose what the case printed.
+  PyStatus status = PyConfig_SetBytesString(&config, &config.program_name, executable);
+  if (!PyStatus_Exception(status)) status = Py_InitializeFromConfig(&config);
+  PyConfig_Clear(&config);
+  if (PyStatus_Exception(status)) Py_ExitStatusException(status);
+}
+
+py::object decode_path(const std::string& bytes) {
+  return py::module_::import("os").attr("fsdecode")(py::bytes(bytes));
+}
+
+int run_case(const py::module_& script, const Request& request) {
+  PyOS_AfterFork_Child();
+  py::dict environment;
+  for (const auto& [name, value] : request.environment) {
+    environment[decode_path(name)] = decode_path(value);
+  }
+  const int status = script.attr("run")(decode_path(request.script), environment).cast<int>();
+  std::fflush(nullptr);
+  return status;
+}
+
+[[noreturn]] void serve(const char* python) {
+  Fd harness(kWorkerSocket);
+  start_python(python);
+  const py::module_ script = py::module_::import("crosswire_probes.script");
+  script.attr("preload")();
+  // Objects that the collector never visits stay shared with the children.
+  py::module_::import("gc").attr("freeze")();
+
+  std::signal(SIGCHLD, SIG_IGN);  // Supervisors report on their own sockets.
+  send_packet(harness.get(), {"ready"});
+  while (auto packet = receive_packet(harness.get())) {
+    const Request request = decode_request(*packet);
+    PyOS_BeforeFork();
+    if (checked(fork(), "fork") == 0) {
+      harness.close();
+      supervise(request, std::move(packet->attached), [&] { return run_case(script, request); });
+      _exit(0);
+    }
+    PyOS_AfterFork_Parent();
+  }
+  _exit(0);
+}
+
+}  // namespace
+}  // namespace crosswire
+
+int main(int argc, char** argv) {
+  try {
+    if (argc != 2) throw std::invalid_argument("usage: crosswire-worker PYTHON");
+    crosswire::serve(argv[1]);
+  } catch (const std::exception& error) {
+    std::cerr << error.what() << '\n';
+    _exit(1);
+  }
+}

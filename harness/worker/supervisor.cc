@@ -1,0 +1,145 @@
+#include "harness/worker/supervisor.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+
+namespace crosswire {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+
+constexpr size_t kOutputKept = size_t{16} * 1024;
+
+// False once every writer has closed the pipe.
+bool read_output(const Fd& pipe, std::string& tail) {
+  std::array<char, 65536> buffer = {};
+  const ssize_t size = TEMP_FAILURE_RETRY(read(pipe.get(), buffer.data(), buffer.size()));
+  if (size <= 0) return false;
+  tail.append(buffer.data(), static_cast<size_t>(size));
+  if (tail.size() > kOutputKept) tail.erase(0, tail.size() - kOutputKept);
+  return true;
+}
+
+pid_t parent_of(const std::filesystem::path& process) {
+  std::ifstream status(process / "status");
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with("PPid:")) return std::stoi(line.substr(5));
+  }
+  return 0;
+}
+
+// A process that left the group becomes our child when its parent dies, so this ends with none.
+void kill_descendants(pid_t group) {
+  kill(-group, SIGKILL);
+  while (true) {
+    const pid_t reaped = waitpid(-1, nullptr, WNOHANG);
+    if (reaped < 0) return;
+    if (reaped > 0) continue;
+    for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
+      const auto pid =
+          static_cast<pid_t>(std::strtol(entry.path().filename().c_str(), nullptr, 10));
+      if (pid > 0 && parent_of(entry.path()) == getpid()) kill(pid, SIGKILL);
+    }
+    waitpid(-1, nullptr, 0);
+  }
+}
+
+void isolate(const Request& request, const Fd& output) {
+  checked(setsid(), "setsid");
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  const rlimit no_core_files = {0, 0};
+  setrlimit(RLIMIT_CORE, &no_core_files);
+  const Fd nothing(checked(open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null"));
+  dup2(nothing.get(), STDIN_FILENO);
+  dup2(output.get(), STDOUT_FILENO);
+  dup2(output.get(), STDERR_FILENO);
+  checked(chdir(request.directory.c_str()), "chdir " + request.directory);
+}
+
+// Reaps adopted orphans on the way, as init would.
+bool has_ended(pid_t child, Ending& ending) {
+  int status = 0;
+  for (pid_t reaped = 0; (reaped = waitpid(-1, &status, WNOHANG)) > 0;) {
+    if (reaped != child) continue;
+    ending.kind = WIFEXITED(status) ? Ending::Kind::kExited : Ending::Kind::kSignalled;
+    ending.code = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
+    return true;
+  }
+  return false;
+}
+
+Ending watch(pid_t child, double timeout, const Fd& socket, const Fd& output, const Fd& signals) {
+  const auto started = Clock::now();
+  std::array<pollfd, 3> watched = {
+      {{socket.get(), POLLIN, 0}, {output.get(), POLLIN, 0}, {signals.get(), POLLIN, 0}}};
+  Ending ending;
+  while (!has_ended(child, ending)) {
+    const double left = timeout - Seconds(Clock::now() - started).count();
+    if (left <= 0) {
+      ending.kind = Ending::Kind::kTimedOut;
+      break;
+    }
+    if (poll(watched.data(), watched.size(), static_cast<int>(std::min(left, 60.0) * 1000) + 1) <=
+        0) {
+      continue;
+    }
+    if (watched[0].revents != 0) break;  // The harness has gone.
+    if (watched[1].revents != 0 && !read_output(output, ending.output)) watched[1].fd = -1;
+    signalfd_siginfo signal = {};
+    if (watched[2].revents != 0 && read(signals.get(), &signal, sizeof signal) > 0 &&
+        signal.ssi_signo != SIGCHLD) {
+      break;
+    }
+  }
+  return ending;
+}
+
+}  // namespace
+
+void supervise(const Request& request, Fd socket, const std::function<int()>& body) {
+  // Out of the worker's group, so that it can still clean up when that is killed.
+  setpgid(0, 0);
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  std::signal(SIGCHLD, SIG_DFL);
+  sigset_t awaited;
+  sigset_t previous;
+  sigemptyset(&awaited);
+  for (const int signal : {SIGCHLD, SIGTERM, SIGINT, SIGHUP}) sigaddset(&awaited, signal);
+  sigprocmask(SIG_BLOCK, &awaited, &previous);
+
+  std::array<int, 2> ends = {};
+  checked(pipe2(ends.data(), O_CLOEXEC), "pipe");
+  Fd output(ends[0]);
+  Fd write_end(ends[1]);
+  const pid_t child = checked(fork(), "fork");
+  if (child == 0) {
+    sigprocmask(SIG_SETMASK, &previous, nullptr);
+    isolate(request, write_end);
+    for (Fd* fd : {&socket, &output, &write_end}) fd->close();
+    _exit(body());
+  }
+  write_end.close();
+  send_packet(socket.get(), {std::to_string(child)});
+
+  const Fd signals(checked(signalfd(-1, &awaited, SFD_CLOEXEC), "signalfd"));
+  Ending ending = watch(child, request.timeout_seconds, socket, output, signals);
+  kill_descendants(child);
+  fcntl(output.get(), F_SETFL, O_NONBLOCK);
+  while (read_output(output, ending.output)) {
+  }
+  send_packet(socket.get(), encode(ending));
+}
+
+}  // namespace crosswire
