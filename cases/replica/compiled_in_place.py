@@ -9,6 +9,9 @@
 # versions = ">=2.3"
 # signature = { message = "cudnn_convolution", finding = "replica-aliases-original" }
 # ///
+import threading
+from functools import partial
+
 import torch
 from torch import nn
 
@@ -22,10 +25,23 @@ class PatchEmbedding(nn.Module):
         return self.projection(images).flatten(2).transpose(1, 2)
 
 
+class TakingTurns(nn.DataParallel):
+    """Replicas that compile at the same time fail in other ways, at random."""
+
+    def parallel_apply(self, replicas, inputs, kwargs):
+        turn = threading.Lock()
+
+        def run(replica, images):
+            with turn:
+                return replica(images)
+
+        return super().parallel_apply([partial(run, r) for r in replicas], inputs, kwargs)
+
+
 model = PatchEmbedding().to("cuda:0").eval()
 images = torch.randn(4, 3, 28, 28, device="cuda:0")
 with torch.no_grad():
     expected = model(images)
     model.compile()
-    features = nn.DataParallel(model, device_ids=[0, 1])(images)
+    features = TakingTurns(model, device_ids=[0, 1])(images)
 torch.testing.assert_close(features, expected, atol=1e-3, rtol=1e-3)

@@ -2,7 +2,7 @@
 # dependencies = ["torch"]
 #
 # [tool.crosswire]
-# summary = "Control: with nothing compiled, DataParallel's outputs and gradients equal one device's"
+# summary = "Control: eager DataParallel's outputs and gradients equal one device's"
 # links = [
 #   "https://github.com/TissueImageAnalytics/tiatoolbox/issues/889",
 #   "https://github.com/pytorch/pytorch/issues/19540",

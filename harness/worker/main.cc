@@ -1,4 +1,4 @@
-// Usage: crosswire-worker PYTHON
+// Usage: crosswire-worker PYTHON [MODULE_NOT_TO_PRELOAD]
 // Embeds that environment's CPython, imports PyTorch once, and forks for each request.
 #include <pybind11/embed.h>
 #include <pybind11/stl.h>
@@ -43,11 +43,14 @@ int run_case(const py::module_& script, const Request& request) {
   return status;
 }
 
-[[noreturn]] void serve(const char* python) {
+[[noreturn]] void serve(const char* self, const char* python, const char* stop_at) {
   Fd harness(kWorkerSocket);
   start_python(python);
   const py::module_ script = py::module_::import("crosswire_probes.script");
-  script.attr("preload")();
+  // CUDA does not survive a fork, so an import that starts it is left to each case.
+  if (const auto culprit = script.attr("preload")(stop_at).cast<std::string>(); !culprit.empty()) {
+    checked(execl(self, self, python, culprit.c_str(), nullptr), "cannot restart the worker");
+  }
   // Objects that the collector never visits stay shared with the children.
   py::module_::import("gc").attr("freeze")();
 
@@ -71,8 +74,8 @@ int run_case(const py::module_& script, const Request& request) {
 
 int main(int argc, char** argv) {
   try {
-    if (argc != 2) throw std::invalid_argument("usage: crosswire-worker PYTHON");
-    crosswire::serve(argv[1]);
+    if (argc < 2) throw std::invalid_argument("usage: crosswire-worker PYTHON");
+    crosswire::serve(argv[0], argv[1], argc > 2 ? argv[2] : "");
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';
     _exit(1);

@@ -5,6 +5,7 @@ import sys
 from typing import Any
 
 from crosswire_probes import events
+from crosswire_site import compat
 from crosswire_site.patching import wrap
 
 _LAYER = "FakeTensorCache"
@@ -24,10 +25,11 @@ def _make_entry(original: Any, mode: Any, *call: Any) -> Any:
     with events.observing(_LAYER):
         key, operator, args, kwargs, _ = call[-5:]
         if any(map(is_bare_cuda, (*args, *kwargs.values()))):
+            components = compat.fake_tensor_key_components(key)
             facts = {
                 "layer": _LAYER,
-                "key": hashlib.sha256(repr(key.key).encode()).hexdigest()[:12],
-                "components": len(key.key),
+                "key": hashlib.sha256(repr(components).encode()).hexdigest()[:12],
+                "components": len(components),
                 "operator": operator.name(),
             }
             _watched[id(entry)] = entry, facts

@@ -2,6 +2,7 @@
 
 import ast
 import atexit
+import faulthandler
 import importlib
 import os
 import sys
@@ -14,15 +15,21 @@ from crosswire_probes import events, exceptions
 from crosswire_site import compat
 
 
-def preload() -> None:
-    """The imports that the worker makes once. None of them initialises CUDA."""
+def preload(stop_at: str) -> str:
+    """Makes the worker's imports. Returns the one that initialised CUDA, if one did."""
     for name in "torch", "torch._dynamo", "torch._inductor.compile_fx":
+        if name == stop_at:
+            break
         importlib.import_module(name)
+        if sys.modules["torch"].cuda.is_initialized():
+            return name
+    return ""
 
 
 def _adopt(path: str, environment: dict[str, str]) -> types.ModuleType:
     os.environ.update(environment)
     tempfile.tempdir = None
+    faulthandler.enable()
     compat.forget_cache_directory()
     sys.argv = [path]
     sys.path.insert(0, os.path.dirname(path))
