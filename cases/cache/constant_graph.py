@@ -9,7 +9,7 @@
 # env = { TORCHINDUCTOR_AUTOGRAD_CACHE = "1" }
 #
 # [[tool.crosswire.known]]
-# versions = ">=2.5,<2.7"
+# versions = ">=2.6,<2.7"
 # signature.message = "expected a result on cuda:1, got cuda:0"
 # signature.finding = "cache-key-collision"
 # signature.layer = "AOTAutogradCache"

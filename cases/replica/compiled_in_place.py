@@ -7,12 +7,13 @@
 #
 # [[tool.crosswire.known]]
 # versions = ">=2.3"
-# signature = { message = "cudnn_convolution", finding = "replica-aliases-original" }
+# signature = { message = "to be on the same device", finding = "replica-aliases-original" }
 # ///
 import threading
 from functools import partial
 
 import torch
+import torch._inductor.cudagraph_trees  # If a replica's thread imports it first, 2.3 may crash.
 from torch import nn
 
 
@@ -26,7 +27,7 @@ class PatchEmbedding(nn.Module):
 
 
 class TakingTurns(nn.DataParallel):
-    """Replicas that compile at the same time fail in other ways, at random."""
+    """Fixes the interleaving: Dynamo may refuse to run one replica while it traces another."""
 
     def parallel_apply(self, replicas, inputs, kwargs):
         turn = threading.Lock()

@@ -12,15 +12,20 @@
 # versions = "==2.3.*"
 # signature = { message = "cudnn_convolution", finding = "replica-aliases-original" }
 #
-# # Replicating now destroys the model before the convolution is reached.
+# # From 2.4, replicating destroys the model before the convolution is reached.
 # [[tool.crosswire.known]]
-# versions = ">=2.4"
+# versions = "==2.4.*"
+# signature = { message = "DynamoError: projection", finding = "replica-aliases-original" }
+#
+# [[tool.crosswire.known]]
+# versions = ">=2.5"
 # signature = { message = "no attribute 'projection'", finding = "replica-aliases-original" }
 # ///
 import threading
 from functools import partial
 
 import torch
+import torch._inductor.cudagraph_trees  # If a replica's thread imports it first, 2.3 may crash.
 from torch import nn
 
 
@@ -34,7 +39,7 @@ class PatchEmbedding(nn.Module):
 
 
 class TakingTurns(nn.DataParallel):
-    """Replicas that compile at the same time fail in other ways, at random."""
+    """Fixes the interleaving: Dynamo may refuse to run one replica while it traces another."""
 
     def parallel_apply(self, replicas, inputs, kwargs):
         turn = threading.Lock()

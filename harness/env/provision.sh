@@ -53,8 +53,13 @@ echo "crosswire: setting up $name from conda-forge with ${manager##*/} (once; lo
 rm -rf "$prefix"
 trap '[[ -e $marker ]] || rm -rf "$prefix"' EXIT
 started=$SECONDS
-(while sleep 10; do echo "crosswire:   still setting up $name, $((SECONDS - started)) s" >&3; done) \
-  3>&2 >/dev/null 2>&1 9>&- &
+tick() {
+  local ticks=0
+  while sleep 1 2>&- && kill -0 $$ 2>&-; do
+    ((++ticks % 10)) || echo "crosswire:   still setting up $name, $((SECONDS - started)) s" >&2
+  done
+}
+tick >/dev/null 9>&- &
 ticker=$!
 status=0
 "$manager" create --yes --prefix "$prefix" --override-channels --channel conda-forge "${specs[@]}" \

@@ -34,7 +34,8 @@ std::string runtime_sources() {
       const std::string name = entry.path().filename();
       const bool is_source = name.ends_with(".cc") || name.ends_with(".h") ||
                              name.ends_with(".py") || name == "CMakeLists.txt";
-      if (is_source && !name.starts_with('.') && !contains(name, "_test.")) {
+      if (is_source && !name.starts_with('.') && !contains(name, "_test.") &&
+          !name.starts_with("test_")) {
         files.insert(entry.path().lexically_relative(source_root()));
       }
     }

@@ -14,11 +14,20 @@ namespace {
 constexpr size_t kRightColumn = 57;
 constexpr size_t kMessageLines = 6;
 constexpr size_t kOutputLines = 15;
+constexpr size_t kLineBytes = 400;
 
 std::string two_columns(const std::string& left, const std::string& right, size_t indent) {
   if (right.empty()) return left;
   const size_t used = indent + left.size();
   return left + std::string(used + 2 > kRightColumn ? 2 : kRightColumn - used, ' ') + right;
+}
+
+// Cuts between characters, not inside one.
+std::string shortened(std::string_view line) {
+  if (line.size() <= kLineBytes) return std::string(line);
+  size_t end = kLineBytes;
+  while (end > 0 && (static_cast<unsigned char>(line[end]) & 0xC0U) == 0x80U) --end;
+  return std::string(line.substr(0, end)) + " ...";
 }
 
 std::string label(Verdict verdict, bool colour) {
@@ -39,7 +48,7 @@ void add_message(const Result& result, std::vector<std::string>& lines) {
   auto parts = split(message, '\n');
   std::erase_if(parts, [](std::string_view part) { return trim(part).empty(); });
   for (size_t i = 0; i < std::min(parts.size(), kMessageLines); ++i) {
-    lines.push_back(two_columns(std::string(parts[i]), i == 0 ? result.location : "", 2));
+    lines.push_back(two_columns(shortened(parts[i]), i == 0 ? result.location : "", 2));
   }
 }
 
@@ -65,8 +74,7 @@ std::string format_result(const Result& result, const ConsoleStyle& style) {
   if (!result.explanation.empty()) lines.push_back(result.explanation);
   if (result.verdict >= Verdict::kFail && !trim(result.output).empty()) {
     const std::string tail = last_lines(result.output, kOutputLines);
-    for (const std::string_view line : split(tail, '\n'))
-      lines.push_back(fmt::format("| {}", line));
+    for (const std::string_view line : split(tail, '\n')) lines.push_back("| " + shortened(line));
   }
 
   const std::string name =

@@ -57,9 +57,11 @@ void WorkerProcess::start_locked() {
   theirs.close();
   const bool answered = wait_until_readable(ours.get(), kStartUpSeconds);
   if (!answered || !receive_packet(ours.get())) {
+    const std::string fate =
+        answered ? fmt::format("exited with status {} while", wait_for(std::exchange(pid_, 0)))
+                 : "did not finish";
     stop();
-    throw Unusable(fmt::format("the worker {} importing PyTorch\n{}",
-                               answered ? "died while" : "did not finish",
+    throw Unusable(fmt::format("the worker {} importing PyTorch\n{}", fate,
                                last_lines(read_file(log_path), 15)));
   }
   socket_ = std::move(ours);

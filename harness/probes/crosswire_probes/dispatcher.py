@@ -1,7 +1,7 @@
 """Reports operators that failed with tensors on several devices, in any thread."""
 
-import sys
 import traceback
+from collections.abc import Iterator
 from typing import Any
 
 from crosswire_probes import events
@@ -31,30 +31,45 @@ def _report(operator: str, arguments: list[dict[str, Any]], traced: bool = False
     from crosswire_probes import _native
 
     with events.observing("dispatcher"):
+        location = _native.caller()
+        file, _, line = location.rpartition(":")
         events.emit(
             "operator-failed",
             operator=operator,
             arguments=arguments,
-            location=_native.caller(),
-            frame=_innermost_line(),
+            location=location,
+            # Dynamo drops its own frames from the tracebacks that it raises.
+            frame=f'File "{file}", line {line},' if traced and file else _innermost_line(),
             traced=traced,
             compile=events.current_compile(),
             **_replica(),
         )
 
 
-def _merge_fake_devices(original: Any, operator: Any, flat_arguments: Any) -> Any:
+def _fake_arguments(operator: Any, args: Any, kwargs: Any) -> Iterator[dict[str, Any]]:
+    names = [argument.name for argument in operator._schema.arguments]
+    for name, value in (*zip(names, args, strict=False), *kwargs.items()):
+        is_list = isinstance(value, list | tuple)
+        for position, item in enumerate(value if is_list else [value]):
+            device = getattr(item, "fake_device", None)
+            if device is not None and device.type == "cuda":
+                label = f"{name}[{position}]" if is_list else name
+                yield {"name": label, "device": str(device), "dim": item.dim()}
+
+
+def _dispatch_fake(
+    original: Any, mode: Any, operator: Any, types: Any, args: Any = (), kwargs: Any = None
+) -> Any:
     try:
-        return original(operator, flat_arguments)
-    except RuntimeError:
-        with events.observing("dispatcher"):
-            tensor_type = sys.modules["torch"].Tensor
-            arguments = [
-                {"name": f"#{position}", "device": str(value.device), "dim": value.dim()}
-                for position, value in enumerate(flat_arguments)
-                if isinstance(value, tensor_type) and value.device.type == "cuda"
-            ]
-            _report(operator.name(), arguments, traced=True)
+        return original(mode, operator, types, args, kwargs)
+    except RuntimeError as error:
+        # It belongs to the innermost operator that it passes through.
+        if hasattr(operator, "_schema") and not hasattr(error, "crosswire_seen"):
+            vars(error)["crosswire_seen"] = True
+            with events.observing("dispatcher"):
+                arguments = list(_fake_arguments(operator, args, kwargs or {}))
+                if len({argument["device"] for argument in arguments}) > 1:
+                    _report(operator.name(), arguments, traced=True)
         raise
 
 
@@ -65,4 +80,4 @@ def attach(torch: Any) -> None:
 
 
 def attach_to_tracing(fake_tensor: Any) -> None:
-    wrap(fake_tensor.FakeTensor, "_find_common_device", _merge_fake_devices)
+    wrap(fake_tensor.FakeTensorMode, "dispatch", _dispatch_fake)

@@ -17,6 +17,7 @@ from crosswire_site import compat
 
 def preload(stop_at: str) -> str:
     """Makes the worker's imports. Returns the one that initialised CUDA, if one did."""
+    faulthandler.enable()
     for name in "torch", "torch._dynamo", "torch._inductor.compile_fx":
         if name == stop_at:
             break
@@ -29,7 +30,6 @@ def preload(stop_at: str) -> str:
 def _adopt(path: str, environment: dict[str, str]) -> types.ModuleType:
     os.environ.update(environment)
     tempfile.tempdir = None
-    faulthandler.enable()
     compat.forget_cache_directory()
     sys.argv = [path]
     sys.path.insert(0, os.path.dirname(path))

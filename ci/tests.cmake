@@ -1,0 +1,49 @@
+# The tests that drive the real command. Unit tests are declared beside their code.
+
+if(NOT CROSSWIRE_PYTHON)
+  message(FATAL_ERROR "The tests need a PyTorch: pass -DCROSSWIRE_PYTHON=/path/to/python")
+endif()
+set(crosswire $<TARGET_FILE:crosswire>)
+set(environment --python ${CROSSWIRE_PYTHON})
+set(pytest -m pytest -q -p no:cacheprovider)
+
+# Exit 125 means both "skipped" and "unusable". This fails in the second case, and stops the rest.
+add_test(NAME doctor COMMAND ${crosswire} doctor ${environment})
+set_tests_properties(doctor PROPERTIES FIXTURES_SETUP environment)
+
+function(crosswire_test name label)
+  add_test(NAME ${name} COMMAND ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES LABELS ${label} FIXTURES_REQUIRED environment TIMEOUT 1200
+    ENVIRONMENT "CROSSWIRE_UNDER_TEST=${crosswire}")
+endfunction()
+
+file(GLOB_RECURSE case_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/cases cases/*.py)
+list(FILTER case_files EXCLUDE REGEX "(^|/)[_.]")
+foreach(file ${case_files})
+  string(REGEX REPLACE "\\.py$" "" id ${file})
+  string(REPLACE "_" "-" id ${id})
+  crosswire_test(${id} requires-multigpu ${crosswire} run ${id} ${environment})
+  set_tests_properties(${id} PROPERTIES SKIP_RETURN_CODE 125)
+endforeach()
+crosswire_test(faults faults ${crosswire} run --faults ${environment})
+
+file(GLOB suites CONFIGURE_DEPENDS fixtures/emulated/test_*.py)
+foreach(suite ${suites})
+  get_filename_component(name ${suite} NAME_WE)
+  crosswire_test(emulated/${name} emulated
+    ${crosswire} exec ${environment} --count 4 -- ${CROSSWIRE_PYTHON} ${pytest} ${suite})
+endforeach()
+
+file(GLOB suites CONFIGURE_DEPENDS ci/tests/test_*.py)
+foreach(suite ${suites})
+  get_filename_component(name ${suite} NAME_WE)
+  set(label command)
+  if(name STREQUAL test_releases)
+    set(label releases)
+  endif()
+  crosswire_test(${label}/${name} ${label} ${CROSSWIRE_PYTHON} ${pytest} ${suite})
+endforeach()
+if(NOT CMAKE_TOOLCHAIN_FILE MATCHES "conda.cmake$")
+  # It provisions older releases, which takes a conda package manager.
+  set_tests_properties(releases/test_releases PROPERTIES DISABLED ON)
+endif()

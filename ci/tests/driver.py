@@ -1,0 +1,73 @@
+"""Drives the real command, on cases that a test writes."""
+
+import dataclasses
+import json
+import os
+import pathlib
+import subprocess
+import sys
+import textwrap
+import time
+
+ROOT = pathlib.Path(__file__).parents[2]
+CROSSWIRE = os.environ.get("CROSSWIRE_UNDER_TEST", str(ROOT / "crosswire"))
+THIS_PYTHON = "--python", sys.executable
+
+
+def crosswire(*arguments, **options):
+    command = [CROSSWIRE, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, errors="replace", **options)
+
+
+def write_case(folder, name, body, header=""):
+    lines = ["/// script", "[tool.crosswire]", 'summary = "A test"', *header.splitlines(), "///"]
+    path = folder / "mine" / f"{name}.py"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(f"# {line}\n" for line in lines) + textwrap.dedent(body))
+    return path
+
+
+@dataclasses.dataclass
+class Run:
+    status: int
+    console: str
+    report: dict
+
+    def __getitem__(self, name):
+        (result,) = [r for r in self.report["results"] if r["case"] in (name, f"mine/{name}")]
+        return result
+
+    def findings(self, name, severity="error"):
+        return [finding for finding in self[name]["findings"] if finding["severity"] == severity]
+
+
+def run(folder, *arguments, **options):
+    report = folder / "report.json"
+    report.unlink(missing_ok=True)
+    done = crosswire("run", "--json", report, *arguments, **options)
+    assert report.exists(), done.stdout + done.stderr
+    return Run(done.returncode, done.stdout, json.loads(report.read_text()))
+
+
+def run_mine(folder, *arguments, **options):
+    return run(folder, "mine", "--cases", folder, *THIS_PYTHON, *arguments, **options)
+
+
+def marked_line(folder, name, marker):
+    path = folder.resolve() / "mine" / f"{name}.py"
+    (number,) = [n for n, line in enumerate(path.read_text().splitlines(), 1) if marker in line]
+    return f"{path}:{number}"
+
+
+def is_alive(pid):
+    try:
+        return ") Z " not in pathlib.Path(f"/proc/{pid}/stat").read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)

@@ -1,0 +1,55 @@
+"""The founding reports, on the releases that have them and on those that fixed them."""
+
+from driver import run
+
+
+def only_cause(outcome, case):
+    assert outcome[case]["verdict"] == "known", outcome[case]
+    (finding,) = outcome.findings(case)
+    return finding
+
+
+def test_the_default_release_skips_nothing_and_explains_each_live_bug(tmp_path):
+    outcome = run(tmp_path)
+    assert (outcome.status, outcome.report["torch"]) == (0, "2.13.0")
+    assert outcome.report["unattached_probes"] == []
+    for result in outcome.report["results"]:
+        assert result["verdict"] in ("pass", "known"), result
+        assert bool(outcome.findings(result["case"])) == (result["verdict"] == "known"), result
+
+    cause = only_cause(outcome, "cache/cpu-input-graph")
+    assert (cause["layer"], cause["confirmed"]) == ("AOTAutogradCache", True)
+    assert only_cause(outcome, "cache/fake-tensor")["confirmed"] is True
+    assert all(stale["confirmed"] for stale in outcome.findings("gpytorch/changed-input"))
+    (note,) = outcome["guard/device-index"]["findings"]
+    assert (note["kind"], note["expected"], note["actual"]) == ("guard-failed", "cuda:0", "cuda:1")
+
+
+def test_2_6_0_has_the_cache_key_bug(tmp_path):
+    outcome = run(tmp_path, "cache/no-input-graph", "cache/constant-graph", "--torch", "2.6.0")
+    cause = only_cause(outcome, "cache/no-input-graph")
+    assert (cause["kind"], cause["layer"]) == ("cache-key-collision", "FXGraphCache")
+    assert (cause["expected"], cause["actual"], cause["confirmed"]) == ("cuda:1", "cuda:0", True)
+    assert only_cause(outcome, "cache/constant-graph")["layer"] == "AOTAutogradCache"
+
+
+def test_2_7_1_has_fixed_it(tmp_path):
+    outcome = run(tmp_path, "cache/no-input-graph", "--torch", "2.7.1", "--strict")
+    assert (outcome.status, outcome["cache/no-input-graph"]["findings"]) == (0, [])
+
+
+def test_2_3_1_gives_the_reports_own_convolution_error(tmp_path):
+    outcome = run(tmp_path, "replica/compiled-module", "guard/device-index", "--torch", "2.3.1")
+    assert outcome.status == 0
+    assert (
+        "found at least two devices, cuda:1 and cuda:0! (when checking argument for argument "
+        "weight in method wrapper_CUDA__cudnn_convolution)"
+    ) in outcome["replica/compiled-module"]["message"]
+    alias, operator = outcome.findings("replica/compiled-module")
+    assert (alias["kind"], alias["attribute"]) == ("replica-aliases-original", "forward")
+    assert [
+        operator[fact] for fact in ("operator", "argument", "expected", "actual", "replica")
+    ] == ["aten::convolution", "weight", "cuda:1", "cuda:0", 1]
+    # Here PyTorch's own message ends before the numbers.
+    assert outcome["guard/device-index"]["findings"][0]["actual"] == "cuda:1"
+    assert [entry["probe"] for entry in outcome.report["unattached_probes"]] == ["AOTAutogradCache"]
