@@ -9,9 +9,8 @@ namespace {
 
 TEST(Text, AQuotedWordSurvivesARealShell) {
   const std::string bash = find_program("bash").value_or("/bin/bash");
-  for (const std::string word : {"plain/id-1", "", "a b", "it's", "$(true);`x`*", "\"é\"",
-                                 "a\n'b\\\x1b"
-                                 "f"}) {
+  for (const std::string word :
+       {"plain/id-1", "", "a b", "it's", "$(true);`x`*", "\"é\"", "a\n'b\\\033f"}) {
     const Command echo{{bash, "-c", "printf %s " + shell_quote(word)}};
     EXPECT_EQ(run_and_capture(echo, Capture::kOutputAndErrors).output, word);
   }
