@@ -35,7 +35,12 @@ target_include_directories(crosswire_harness SYSTEM PRIVATE ${TOML_INCLUDE_DIR} 
 target_link_libraries(crosswire_harness PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
 
 add_executable(crosswire
-  cli/doctor_command.cc cli/exec_command.cc cli/list_command.cc cli/main.cc cli/run_command.cc)
+  cli/doctor_command.cc
+  cli/exec_command.cc
+  cli/list_command.cc
+  cli/main.cc
+  cli/options.cc
+  cli/run_command.cc)
 target_link_libraries(crosswire PRIVATE crosswire_harness CLI11::CLI11)
 
 if(CROSSWIRE_TESTS)

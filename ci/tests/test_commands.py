@@ -64,9 +64,12 @@ def test_a_python_without_pytorch_is_told_what_to_install(tmp_path):
 def test_list_shows_ids_and_reports_a_bad_header(tmp_path):
     write_case(tmp_path, "good_one", "pass")
     write_case(tmp_path, "bad", "pass", "links = 1")
-    done = crosswire("list", "mine", "--cases", tmp_path)
+    done = crosswire("list", "mine", "--cases", tmp_path, "--json", tmp_path / "new/list.json")
     assert (done.returncode, done.stdout) == (1, "mine/good-one  A test\n")
     assert "bad.py:4: `links` must be a list" in done.stderr
+    bad, good = json.loads((tmp_path / "new/list.json").read_text())["cases"]
+    assert (good["case"], good["summary"], good["defect"]) == ("mine/good-one", "A test", None)
+    assert bad["defect"] in done.stderr
 
 
 def test_a_run_that_judged_nothing_does_not_exit_0_or_build_anything(tmp_path):

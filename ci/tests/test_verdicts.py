@@ -59,6 +59,13 @@ SCRIPTS = {
     ),
     "gap-in-child": (CHILD.format(GAP), "", "skip", "lacks"),
     "skips-itself": ("import unittest\nraise unittest.SkipTest('no way')", "", "skip", "no way"),
+    "skips-a-unit-test": (
+        "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): pass\n"
+        "    def test_b(self): self.skipTest('needs 4 GPUs')\nunittest.main()",
+        "",
+        "skip",
+        "needs 4 GPUs",
+    ),
     "needs-devices": ("pass", "devices = 3", "skip", "--count 3"),
     "environment": (
         "import torch._inductor.config as c\nassert c.force_disable_caches",

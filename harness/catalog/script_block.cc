@@ -49,7 +49,7 @@ std::string script_block(std::string_view script) {
     if (!line->starts_with("# ") && trim(*line) != "#") {
       throw HeaderError(
           number(line),
-          "each line of the header must start with \"# \", up to a closing \"# ///\"");
+          "each line of the header must start with # and a plain space, up to a closing \"# ///\"");
     }
     toml.append(line->substr(std::min<size_t>(2, line->size()))).push_back('\n');
   }

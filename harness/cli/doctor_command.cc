@@ -1,8 +1,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <set>
-
 #include "config.h"
 #include "harness/base/errors.h"
 #include "harness/base/interrupt.h"

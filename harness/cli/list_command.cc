@@ -3,21 +3,19 @@
 #include <algorithm>
 
 #include "harness/base/errors.h"
+#include "harness/base/files.h"
 #include "harness/base/text.h"
-#include "harness/catalog/catalog.h"
 #include "harness/cli/commands.h"
-#include "harness/env/folders.h"
+#include "harness/report/json_report.h"
 
 namespace crosswire {
 
-std::vector<Case> chosen_cases(const Options& options) {
-  std::vector<std::filesystem::path> folders = {source_root() / "cases"};
-  folders.insert(folders.end(), options.case_folders.begin(), options.case_folders.end());
-  return select_cases(find_cases(folders), options.patterns);
-}
-
 int list_command(const Options& options) {
   const std::vector<Case> cases = chosen_cases(options);
+  if (!options.json.empty()) {
+    check_writable(options.json);
+    write_file(options.json, format_json(cases));
+  }
   size_t width = 0;
   for (const Case& listed : cases) width = std::max(width, listed.id.size());
   int status = kExitAsExpected;

@@ -56,9 +56,12 @@ void add_case_folders(CLI::App& command, Options& options) {
       ->allow_extra_args(false);
 }
 
-void add_selection(CLI::App& command, Options& options) {
+void add_selection_and_json(CLI::App& command, Options& options) {
   command.add_option("PATTERN", options.patterns, "Ids, folders of ids or globs (default: all)");
   add_case_folders(command, options);
+  command.add_option("--json", options.json, "Write the output as JSON too")
+      ->type_name("FILE")
+      ->check(not_empty());
 }
 
 void add_run_options(CLI::App& run, Options& options) {
@@ -66,9 +69,6 @@ void add_run_options(CLI::App& run, Options& options) {
                  "The limit for each case (default: its header's, or 300)")
       ->type_name("SECONDS")
       ->check(positive_seconds());
-  run.add_option("--json", options.json, "Write the report as JSON too")
-      ->type_name("FILE")
-      ->check(not_empty());
   run.add_option("-j,--jobs", options.run.jobs, "Cases at a time (default: the cores, up to 8)")
       ->check(CLI::Range(1, 256));
   run.add_option("--repeat", options.run.repeat, "Run each case this many times")
@@ -85,11 +85,11 @@ int dispatch(int argc, char** argv) {
   app.require_subcommand(0, 1);
 
   CLI::App* run = app.add_subcommand("run", "Run cases");
-  add_selection(*run, options);
+  add_selection_and_json(*run, options);
   add_environment_options(*run, options);
   add_run_options(*run, options);
   CLI::App* list = app.add_subcommand("list", "Show the cases");
-  add_selection(*list, options);
+  add_selection_and_json(*list, options);
   CLI::App* doctor = app.add_subcommand("doctor", "Set up an environment and check that it works");
   add_environment_options(*doctor, options);
   add_case_folders(*doctor, options);

@@ -13,20 +13,6 @@
 namespace crosswire {
 namespace {
 
-// Before the run, so that its results are not lost to a typo.
-void check_writable(const fs::path& file) {
-  const fs::path folder = fs::absolute(file).parent_path();
-  std::error_code error;
-  if (fs::is_directory(file, error)) {
-    throw UsageError(fmt::format("--json {}: that is a folder; name a file", file.string()));
-  }
-  fs::create_directories(folder, error);
-  const fs::path target = fs::is_other(file, error) ? file : folder;
-  if (!file.string().starts_with("/dev/") && access(target.c_str(), W_OK) != 0) {
-    throw UsageError(fmt::format("--json {}: cannot write in {}", file.string(), folder.string()));
-  }
-}
-
 std::string rerun_command(const Result& result, const Options& options,
                           const Environment& environment) {
   std::string command = "crosswire run";

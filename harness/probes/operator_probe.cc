@@ -3,7 +3,6 @@
 #include <ATen/core/Tensor.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/record_function.h>
-#include <c10/util/ScopeExit.h>
 #include <pybind11/pybind11.h>
 
 #include "fixtures/emulated/core/boxed.h"
@@ -106,8 +105,8 @@ void report(const c10::OperatorName& name, const MixedCall& call) {
     const py::object set_hook =
         py::module_::import("torch._C").attr("_dynamo").attr("eval_frame").attr("set_eval_frame");
     const py::object hook = set_hook(py::none());
-    const auto restore = c10::make_scope_exit([&] { set_hook(hook); });
-    report_failure(c10::toString(name), arguments);
+    with_python([&] { report_failure(c10::toString(name), arguments); });
+    set_hook(hook);
   });
 }
 

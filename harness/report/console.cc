@@ -87,7 +87,7 @@ std::string format_result(const Result& result, const ConsoleStyle& style) {
       label(result.verdict, style.colour) + two_columns(one_line(name), right, 7) + '\n';
   for (std::string line : lines) {
     for (const std::string& folder : style.folders)
-      line = replace_all(line, ' ' + folder + '/', " ");
+      line = replace_all(line, fmt::format(" {}/", folder), " ");
     text += "  " + one_line(line) + '\n';
   }
   if (!as_intended && result.verdict != Verdict::kSkip) text += "  rerun: " + result.rerun + '\n';

@@ -11,6 +11,11 @@ constexpr int kSchema = 1;
 
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
+// A case may print bytes that are not UTF-8.
+std::string serialised(const Json& json) {
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
 Json finding_json(const Finding& finding) {
   Json json = {{"kind", std::string(finding.kind)},
                {"severity", finding.severity == Severity::kError ? "error" : "note"},
@@ -54,8 +59,23 @@ std::string format_json(const Report& report) {
   for (const Verdict verdict : kVerdicts)
     json["summary"][name_of(verdict)] = count_of(report, verdict);
   for (const Result& result : report.results) json["results"].push_back(result_json(result));
-  // A case may print bytes that are not UTF-8.
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  return serialised(json);
+}
+
+std::string format_json(const std::vector<Case>& cases) {
+  Json json = {{"schema", kSchema}, {"cases", Json::array()}};
+  for (const Case& listed : cases) {
+    Json faults = Json::array();
+    for (const Fault& fault : listed.header.faults) faults.push_back(fault.name);
+    json["cases"].push_back({{"case", listed.id},
+                             {"path", listed.path.string()},
+                             {"summary", listed.header.summary},
+                             {"links", listed.header.links},
+                             {"devices", listed.header.devices},
+                             {"faults", faults},
+                             {"defect", text_or_null(listed.defect)}});
+  }
+  return serialised(json);
 }
 
 }  // namespace crosswire

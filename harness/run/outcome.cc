@@ -46,7 +46,7 @@ const Event* last_exception(const Attempt& attempt, const Matches& matches) {
 }
 
 // A child's exit status says nothing, so the child's own exception speaks for it.
-const Event& root_cause(const Event& exception, const Attempt& attempt) {
+Event root_cause(const Event& exception, const Attempt& attempt) {
   if (text_of(exception, "type") != "CalledProcessError") return exception;
   const Event* child = last_exception(attempt, [](const std::string& scope, bool in_main) {
     return scope == "process" && !in_main;
@@ -58,7 +58,7 @@ Reading read_exception(const Event& raised, const Attempt& attempt) {
   if (const Event& signal = field_of(raised, "child_signal"); signal.is_number_integer()) {
     return {Status::kBroken, "a child process crashed with " + signal_name(signal)};
   }
-  const Event& exception = root_cause(raised, attempt);
+  const Event exception = root_cause(raised, attempt);
   const std::string traceback = text_of(exception, "traceback");
   const std::string error = root_error(text_of(exception, "type"), text_of(exception, "message"));
   const std::string type = error.substr(0, error.find(':'));
@@ -109,7 +109,11 @@ Reading read_attempt(const Attempt& attempt) {
   const bool finished = std::ranges::any_of(
       events_named(attempt.events, "script-finished"),
       [&](const Event* event) { return field_of(*event, "pid") == attempt.pid; });
-  if (finished && attempt.ending.code == 0) return {Status::kPassed, ""};
+  if (finished && attempt.ending.code == 0) {
+    const auto skips = events_named(attempt.events, "test-skipped");
+    if (skips.empty()) return {Status::kPassed, ""};
+    return {Status::kSkipped, "unittest skipped a test: " + text_of(*skips.front(), "reason")};
+  }
   return {Status::kBroken,
           fmt::format("exited with status {} before the end of the script{}", attempt.ending.code,
                       attempt.ending.code == 0 ? "; to skip, raise unittest.SkipTest" : "")};

@@ -1,4 +1,4 @@
-"""Reports the exceptions that end a process or a thread."""
+"""Reports the exceptions that end a process, a thread or, as a skip, a unit test."""
 
 import signal
 import sys
@@ -53,7 +53,14 @@ def _in_multiprocessing(original: Any, process: Any) -> None:
         raise
 
 
+def _in_unittest(original: Any, result: Any, test: Any, reason: str) -> None:
+    # unittest.main() exits 0 after it has skipped every test.
+    events.emit("test-skipped", reason=str(reason))
+    original(result, test, reason)
+
+
 def attach() -> None:
+    after_import("unittest.result", lambda module: wrap(module.TestResult, "addSkip", _in_unittest))
     wrap(sys, "excepthook", _in_process)
     after_import("threading", lambda module: wrap(module, "excepthook", _in_thread))
     after_import(

@@ -1,0 +1,31 @@
+#include "harness/cli/options.h"
+
+#include <fmt/format.h>
+
+#include "harness/base/errors.h"
+#include "harness/base/files.h"
+#include "harness/catalog/catalog.h"
+#include "harness/env/folders.h"
+
+namespace crosswire {
+
+std::vector<Case> chosen_cases(const Options& options) {
+  std::vector<std::filesystem::path> folders = {source_root() / "cases"};
+  folders.insert(folders.end(), options.case_folders.begin(), options.case_folders.end());
+  return select_cases(find_cases(folders), options.patterns);
+}
+
+void check_writable(const fs::path& file) {
+  const fs::path folder = fs::absolute(file).parent_path();
+  std::error_code error;
+  if (fs::is_directory(file, error)) {
+    throw UsageError(fmt::format("--json {}: that is a folder; name a file", file.string()));
+  }
+  fs::create_directories(folder, error);
+  const fs::path target = fs::is_other(file, error) ? file : folder;
+  if (!file.string().starts_with("/dev/") && access(target.c_str(), W_OK) != 0) {
+    throw UsageError(fmt::format("--json {}: cannot write in {}", file.string(), folder.string()));
+  }
+}
+
+}  // namespace crosswire

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/catalog/case.h"
+#include "harness/env/environment.h"
+#include "harness/run/runner.h"
+
+namespace crosswire {
+
+struct Options {
+  EnvironmentChoice environment;
+  std::optional<int> count;
+  std::vector<std::string> case_folders;
+  std::vector<std::string> patterns;
+  std::string json;
+  bool strict = false;
+  RunSettings run;
+  std::vector<std::string> command;
+};
+
+// The library's cases and the user's, narrowed by the patterns.
+std::vector<Case> chosen_cases(const Options& options);
+
+// For --json. Called before a run, so that its results are not lost to a typo.
+void check_writable(const std::filesystem::path& file);
+
+}  // namespace crosswire
