@@ -57,6 +57,14 @@ SCRIPTS = {
         "skip",
         "lacks",
     ),
+    "gap-in-inductor": (
+        "import torch, torch._inductor.codegen.cpp as cpp\n"
+        "del cpp.CppScheduling.codegen_node  # As if the release had changed.\n"
+        "torch.compile(lambda x: x + 1)(torch.ones(2, device='cuda:1'))",
+        "",
+        "skip",
+        "lacks a C++ kernel for this graph",
+    ),
     "gap-in-child": (CHILD.format(GAP), "", "skip", "lacks"),
     "skips-itself": ("import unittest\nraise unittest.SkipTest('no way')", "", "skip", "no way"),
     "skips-a-unit-test": (
