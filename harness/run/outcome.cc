@@ -26,7 +26,7 @@ constexpr auto kAbsentCudaPhrases = std::to_array<std::string_view>(
     {"not compiled with CUDA", "DispatchStub: missing kernel", "without ATen_cuda library",
      "not linked with support for cuda", "Tried to instantiate dummy base class",
      "CUDA driver version is insufficient", "Found no NVIDIA driver",
-     "'torch._C' has no attribute '_cuda"});
+     "CUDA_HOME environment variable is not set", "'torch._C' has no attribute '_cuda"});
 
 Reading lacking(std::string_view capability) {
   return {Status::kSkipped, fmt::format("the provider lacks {}", capability)};
