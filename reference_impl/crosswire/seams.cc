@@ -1,0 +1,18 @@
+#include "crosswire/seams.h"
+
+namespace crosswire {
+namespace {
+
+constinit const Rules right_rules;
+constinit const Rules* active_rules = &right_rules;
+constinit Observer* active_observer = nullptr;
+
+}  // namespace
+
+const Rules& rules() { return *active_rules; }
+Observer* observer() { return active_observer; }
+
+void set_rules(const Rules& replacement) { active_rules = &replacement; }
+void set_observer(Observer& replacement) { active_observer = &replacement; }
+
+}  // namespace crosswire

@@ -1,0 +1,83 @@
+// Where crosswire's own cases attach to the library. Not part of its public interface.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <source_location>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "crosswire/device.h"
+#include "crosswire/key.h"
+#include "crosswire/modes.h"
+#include "crosswire/tensors.h"
+
+namespace torch::nn {
+class Module;
+}
+
+namespace crosswire {
+
+struct Guard;
+struct GuardFailure;
+namespace detail {
+struct Specialisation;
+}
+
+inline constexpr std::string_view kArtifactCache = "artifact";
+inline constexpr std::string_view kExecutableCache = "executable";
+inline constexpr std::string_view kScatterCache = "scatter";
+
+// Each decision that some framework once got wrong, made rightly. A fault overrides one.
+class Rules {
+ public:
+  virtual ~Rules() = default;
+
+  virtual int index_of_bare_device(int current) const { return current; }
+  virtual Device output_device(const std::optional<Device>& asked, const DeviceList& all) const {
+    return asked.value_or(all[0]);
+  }
+  virtual c10::Device destination_of_copy(Device asked) const { return asked; }
+
+  virtual bool keeps_guard(const Guard&) const { return true; }
+  virtual Key key_for(std::string_view /*cache*/, Key circumstances) const { return circumstances; }
+  virtual bool can_replay(const std::string& obstacle) const { return obstacle.empty(); }
+
+  virtual torch::nn::Module& module_to_run(torch::nn::Module& /*original*/,
+                                           torch::nn::Module& replica) const {
+    return replica;
+  }
+  virtual Modes modes_for_worker(const Modes& callers) const { return callers; }
+  virtual c10::Stream stream_for_worker(c10::Stream callers) const { return callers; }
+  // Always: a write through .data or a pointer leaves no trace.
+  virtual bool may_have_changed(const Tensors& /*originals*/) const { return true; }
+  virtual bool returns_gradients(Device /*replica*/) const { return true; }
+};
+
+// Is told what the library does, in any thread, and changes nothing.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+
+  virtual void guard_failed(const GuardFailure& failure, const std::source_location& function) = 0;
+  // An entry was written or hit under `key`, by a caller in these `circumstances`.
+  virtual void cache_used(std::string_view cache, const Key& key, bool hit,
+                          const Key& circumstances) = 0;
+  // `error` is empty if the replay returned.
+  virtual void replayed(const detail::Specialisation& specialisation, const std::string& function,
+                        const std::source_location& location, at::TensorList inputs,
+                        const Tensors& outputs, const std::string& error) = 0;
+  virtual void replica_called(const torch::nn::Module& original, const torch::nn::Module& called,
+                              size_t replica, Device device) = 0;
+};
+
+const Rules& rules();
+// Null unless one was set.
+Observer* observer();
+
+// Both must be called before the library is used, and their arguments must outlive that use.
+void set_rules(const Rules& replacement);
+void set_observer(Observer& replacement);
+
+}  // namespace crosswire
