@@ -1,0 +1,92 @@
+import operator
+from collections.abc import Iterable, Mapping
+from typing import Any, SupportsIndex, TypeAlias
+
+import torch
+from torch import nn
+
+from crosswire import _native, _trees
+from crosswire._runner import Runner
+
+DeviceLike: TypeAlias = int | str | torch.device
+
+
+def _index_of(device: DeviceLike) -> int:
+    if isinstance(device, str | torch.device):
+        return int(_native.device_named(str(device)).index)
+    if isinstance(device, bool) or not isinstance(device, SupportsIndex):
+        raise TypeError(
+            f"crosswire.DataParallel: expected an int, a string or a torch.device, got {device!r}"
+        )
+    return int(_native.device_at(operator.index(device)).index)
+
+
+# A subclass, because code everywhere unwraps a model by testing for nn.DataParallel.
+class DataParallel(nn.DataParallel):  # type: ignore[misc]
+    """nn.DataParallel with replicas and threads that last, and a torch.compile for each replica.
+
+    A device is an int, a string or a torch.device; with no index it is the current one.
+    `compile` is True, False, or the keyword arguments for torch.compile.
+    """
+
+    def __init__(
+        self,
+        module: nn.Module,
+        device_ids: Iterable[DeviceLike] | None = None,
+        output_device: DeviceLike | None = None,
+        dim: int = 0,
+        compile: bool | Mapping[str, Any] = True,
+    ) -> None:
+        nn.Module.__init__(self)
+        if not isinstance(module, nn.Module):
+            raise TypeError(f"crosswire.DataParallel: expected a module, got {type(module)}")
+        if isinstance(device_ids, str | int | torch.device):
+            raise TypeError(
+                f"crosswire.DataParallel: expected a list of devices, got {device_ids!r}; "
+                f"put it in brackets"
+            )
+        self.module = module
+        self.dim = dim
+        self._options = dict(compile) if isinstance(compile, Mapping) else {} if compile else None
+        self._frozen = False
+        self._runner: Runner | None = None
+        self.device_ids: list[int] = []
+        # As nn.DataParallel does, it just calls the module on a machine with no accelerator.
+        if _native.device_count() == 0:
+            return
+        if device_ids is None:
+            device_ids = range(_native.device_count())
+        self.device_ids = [_index_of(device) for device in device_ids]
+        _native.check_devices(self.device_ids)
+        self.output_device = (
+            self.device_ids[0] if output_device is None else _index_of(output_device)
+        )
+        self.src_device_obj = _native.device_at(self.device_ids[0])
+        if len(self.device_ids) == 1:
+            module.to(self.src_device_obj)
+        self._runner = Runner(list(self.device_ids), self._options)
+
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        if not self.device_ids:
+            return self.module(*args, **kwargs)
+        if not self._runner or self._runner.devices != self.device_ids:
+            self._runner = Runner(list(self.device_ids), self._options)
+        # With no arguments there is nothing to divide.
+        devices = self.device_ids if args or kwargs else self.device_ids[:1]
+        inputs = _trees.scatter((args, kwargs), devices, self.dim)
+        outputs = self._runner.run(self.module, inputs, self._frozen)
+        return _trees.gather(outputs, _index_of(self.output_device), self.dim)
+
+    def freeze(self) -> "DataParallel":
+        """For inference: the next call copies the module's tensors, and those after it do not."""
+        self._frozen = True
+        if self._runner:
+            self._runner.replicas.expire()
+        return self
+
+    def thaw(self) -> "DataParallel":
+        self._frozen = False
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_runner": None}
