@@ -17,15 +17,20 @@ function(crosswire_test name label)
     ENVIRONMENT "CROSSWIRE_UNDER_TEST=${crosswire}")
 endfunction()
 
-file(GLOB_RECURSE case_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/cases cases/*.py)
+file(GLOB_RECURSE case_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/cases cases/*.py cases/*.cc)
 list(FILTER case_files EXCLUDE REGEX "(^|/)[_.]")
 foreach(file ${case_files})
-  string(REGEX REPLACE "\\.py$" "" id ${file})
+  string(REGEX REPLACE "\\.(py|cc)$" "" id ${file})
   string(REPLACE "_" "-" id ${id})
   crosswire_test(${id} requires-multigpu ${crosswire} run ${id} ${environment})
   set_tests_properties(${id} PROPERTIES SKIP_RETURN_CODE 125)
 endforeach()
 crosswire_test(faults faults ${crosswire} run --faults ${environment})
+
+add_subdirectory(reference_impl/tests)
+add_subdirectory(reference_impl/benchmarks)
+crosswire_test(reference-tests/python reference
+  ${crosswire} exec ${environment} --count 3 -- ${CROSSWIRE_PYTHON} ${pytest} reference_impl/tests)
 
 file(GLOB suites CONFIGURE_DEPENDS fixtures/emulated/test_*.py)
 foreach(suite ${suites})

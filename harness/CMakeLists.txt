@@ -14,10 +14,12 @@ add_library(crosswire_harness STATIC
   diagnose/events.cc
   diagnose/guards.cc
   diagnose/operators.cc
+  diagnose/reference.cc
   diagnose/replicas.cc
   env/environment.cc
   env/folders.cc
   env/python.cc
+  env/reference.cc
   env/releases.cc
   env/runtime.cc
   report/console.cc

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -48,9 +49,12 @@ struct Header {
   std::vector<Fault> faults;
 };
 
+enum class Language : std::uint8_t { kPython, kCpp };
+
 struct Case {
   std::string id;
   std::filesystem::path path;
+  Language language = Language::kPython;
   Header header;
   std::string defect;  // Why the header could not be read. Such a case is an `error`, not left out.
 };

@@ -13,12 +13,25 @@
 namespace crosswire {
 namespace {
 
+// Other C++ files may lie beside cases, such as the source of an extension that one builds.
+bool is_cpp_case(const fs::path& path) {
+  if (path.extension() != ".cc") return false;
+  try {
+    std::string text = read_file(path);
+    std::erase(text, '\0');  // So that UTF-16 is refused, not passed over.
+    return contains(text, "// /// script") || contains(text, "[tool.crosswire");
+  } catch (const std::system_error&) {
+    return true;
+  }
+}
+
 Case load_case(const fs::path& path, const fs::path& folder) {
   Case loaded;
   loaded.id = replace_all(path.lexically_relative(folder).replace_extension(), "_", "-");
   loaded.path = path;
+  if (path.extension() == ".cc") loaded.language = Language::kCpp;
   try {
-    loaded.header = parse_header(read_file(path));
+    loaded.header = parse_header(read_file(path), loaded.language);
   } catch (const HeaderError& error) {
     loaded.defect = fmt::format("{}:{}: {}", path.string(), error.line, error.what());
   } catch (const std::system_error& error) {
@@ -36,7 +49,7 @@ void add_folder(const fs::path& given, std::map<std::string, Case>& cases) {
     const std::string name = entry->path().filename();
     if (name.starts_with('_') || name.starts_with('.')) {
       entry.disable_recursion_pending();
-    } else if (name.ends_with(".py") && !entry->is_directory()) {
+    } else if (!entry->is_directory() && (name.ends_with(".py") || is_cpp_case(entry->path()))) {
       const Case found = load_case(entry->path(), folder);
       const Case& kept = cases.try_emplace(found.id, found).first->second;
       if (kept.path != found.path) {

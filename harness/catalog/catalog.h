@@ -8,7 +8,8 @@
 
 namespace crosswire {
 
-// Every .py file under the folders, by id, less those whose file or folder starts with _ or a dot.
+// Every .py file under the folders and every .cc file with a header, by id, less those whose file
+// or folder starts with _ or a dot.
 std::vector<Case> find_cases(const std::vector<std::filesystem::path>& folders);
 
 // A pattern is an id, a folder of ids or a glob. No pattern selects all. One that selects nothing

@@ -40,6 +40,16 @@ TEST_F(Catalog, PatternsAreIdsFoldersOrGlobs) {
   EXPECT_THROW(ids({"cache/a", "gaurd"}), UsageError);
 }
 
+TEST_F(Catalog, ACppFileIsACaseOnlyIfItHasAHeader) {
+  write_file(folder.path() / "own_case.cc",
+             "// /// script\n// tool.crosswire.summary = 'In C++'\n// ///\n");
+  write_file(folder.path() / "helper.cc", "int helper() { return 1; }\n");
+  ASSERT_THAT(ids({}), ElementsAre("own-case"));
+  const Case found = find_cases({folder.path()}).at(0);
+  EXPECT_EQ(found.language, Language::kCpp);
+  EXPECT_EQ(found.header.summary, "In C++");
+}
+
 TEST_F(Catalog, TwoFilesCannotShareAnId) {
   add("a_b.py");
   add("a-b.py");

@@ -168,8 +168,9 @@ toml::table parse_toml(const std::string& text) {
 
 }  // namespace
 
-Header parse_header(std::string_view script) {
-  const toml::table document = parse_toml(script_block(script));
+Header parse_header(std::string_view script, Language language) {
+  const toml::table document =
+      parse_toml(script_block(script, language == Language::kCpp ? "//" : "#"));
   as_table(document, "script", {"requires-python", "dependencies", "tool"});
   const toml::node* ours = document.at_path("tool.crosswire").node();
   if (!ours) refuse(document, "the header has no [tool.crosswire] table");

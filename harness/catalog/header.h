@@ -8,6 +8,6 @@
 namespace crosswire {
 
 // Throws HeaderError. An unknown key is one, since a typo would silently drop an expectation.
-Header parse_header(std::string_view script);
+Header parse_header(std::string_view script, Language language = Language::kPython);
 
 }  // namespace crosswire

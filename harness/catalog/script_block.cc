@@ -1,14 +1,13 @@
 #include "harness/catalog/script_block.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "harness/base/text.h"
 
 namespace crosswire {
 namespace {
-
-constexpr std::string_view kOpening = "# /// script";
-constexpr std::string_view kClosing = "# ///";
 
 // Python itself accepts a byte order mark and all three kinds of line end.
 std::string normalised(std::string_view script) {
@@ -21,39 +20,42 @@ std::string normalised(std::string_view script) {
 }
 
 bool is_marker(std::string_view line, std::string_view marker) {
-  return line.starts_with('#') && trim(line) == marker;
+  return line.starts_with(marker[0]) && trim(line) == marker;
 }
 
 }  // namespace
 
-std::string script_block(std::string_view script) {
+std::string script_block(std::string_view script, const std::string& comment) {
+  const std::string opener = comment + " /// script";
+  const std::string closer = comment + " ///";
   const std::string text = normalised(script);
   const auto lines = split(text, '\n');
-  const auto opens = [](std::string_view line) { return is_marker(line, kOpening); };
+  const auto opens = [&](std::string_view line) { return is_marker(line, opener); };
   const auto number = [&](auto line) { return static_cast<size_t>(line - lines.begin()) + 1; };
 
   const auto opening = std::ranges::find_if(lines, opens);
   if (opening == lines.end()) {
-    throw HeaderError(1,
-                      "no \"# /// script\" header; add one, or start the file's name with _ if it "
-                      "is not a case");
+    throw HeaderError(
+        1, fmt::format(
+               "no \"{}\" header; add one, or start the file's name with _ if it is not a case",
+               opener));
   }
   std::string toml(number(opening), '\n');
   for (auto line = opening + 1; line != lines.end(); ++line) {
-    if (is_marker(*line, kClosing)) {
+    if (is_marker(*line, closer)) {
       const auto second = std::find_if(line, lines.end(), opens);
       if (second != lines.end())
-        throw HeaderError(number(second), "a second \"# /// script\" header");
+        throw HeaderError(number(second), fmt::format("a second \"{}\" header", opener));
       return toml;
     }
-    if (!line->starts_with("# ") && trim(*line) != "#") {
-      throw HeaderError(
-          number(line),
-          "each line of the header must start with # and a plain space, up to a closing \"# ///\"");
+    if (!line->starts_with(comment + ' ') && trim(*line) != comment) {
+      throw HeaderError(number(line), fmt::format("each line of the header must start with {} and "
+                                                  "a plain space, up to a closing \"{}\"",
+                                                  comment, closer));
     }
-    toml.append(line->substr(std::min<size_t>(2, line->size()))).push_back('\n');
+    toml.append(line->substr(std::min(comment.size() + 1, line->size()))).push_back('\n');
   }
-  throw HeaderError(number(opening), "the header has no closing \"# ///\"");
+  throw HeaderError(number(opening), fmt::format("the header has no closing \"{}\"", closer));
 }
 
 }  // namespace crosswire

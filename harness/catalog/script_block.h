@@ -13,7 +13,7 @@ struct HeaderError : std::runtime_error {
 };
 
 // The TOML of a script's PEP 723 block. Blank lines stand for the text before it, so that its
-// line numbers are the script's.
-std::string script_block(std::string_view script);
+// line numbers are the script's. `comment` starts each of its lines: # in Python, and // in C++.
+std::string script_block(std::string_view script, const std::string& comment);
 
 }  // namespace crosswire

@@ -8,6 +8,7 @@
 #include "harness/base/files.h"
 #include "harness/base/text.h"
 #include "harness/cli/commands.h"
+#include "harness/env/reference.h"
 
 namespace crosswire {
 namespace {
@@ -19,8 +20,12 @@ extern "C" void forward_signal(int signal) { kill(running_command, signal); }
 }  // namespace
 
 int exec_command(const Options& options) {
-  const Environment environment = prepare_environment(
+  Environment environment = prepare_environment(
       options.environment, options.count.value_or(kMinDevices), inherited_variables());
+  add_python_package(environment);
+  if (const Built& package = environment.python_package; package.path.empty()) {
+    fmt::print(stderr, "crosswire: `import crosswire` will not work: {}\n", package.obstacle);
+  }
   Command command{options.command, environment.variables};
   const auto program = find_program(command.arguments.at(0), command.variables["PATH"]);
   if (!program)

@@ -7,6 +7,7 @@
 #include "harness/base/interrupt.h"
 #include "harness/base/text.h"
 #include "harness/cli/commands.h"
+#include "harness/env/reference.h"
 #include "harness/report/console.h"
 #include "harness/report/json_report.h"
 
@@ -60,8 +61,9 @@ int run_command(const Options& options) {
   int needed = kMinDevices;
   for (const Case& one : cases) needed = std::max(needed, one.header.devices);
 
-  const Environment environment =
+  Environment environment =
       prepare_environment(options.environment, options.count.value_or(needed), neutral_variables());
+  build_for_cases(cases, environment);
   const ConsoleStyle style = console_style(environment);
   fmt::print(stderr, "crosswire: running {} case{} on {}\n", cases.size(),
              cases.size() == 1 ? "" : "s", style.setting);

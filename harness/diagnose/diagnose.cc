@@ -8,8 +8,8 @@ namespace crosswire {
 Findings diagnose(const Events& events) {
   Findings findings;
   std::set<std::string> seen;
-  for (const auto find : {find_cache_collisions, find_missing_guards, find_replica_aliases,
-                          find_cross_device_operators, find_failed_guards}) {
+  for (const auto find : {find_cache_collisions, find_missing_guards, find_reference_faults,
+                          find_replica_aliases, find_cross_device_operators, find_failed_guards}) {
     for (Finding& finding : find(events)) {
       const char* severity = finding.severity == Severity::kError ? "error" : "note";
       if (seen.insert(severity + finding.message + finding.facts.dump()).second) {

@@ -25,6 +25,7 @@ bool is_blind_to(const UnattachedProbes& unattached, std::string_view kind, std:
 Findings find_cache_collisions(const Events& events);
 Findings find_missing_guards(const Events& events);
 Findings find_failed_guards(const Events& events);
+Findings find_reference_faults(const Events& events);
 Findings find_replica_aliases(const Events& events);
 Findings find_cross_device_operators(const Events& events);
 

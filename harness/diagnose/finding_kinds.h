@@ -15,8 +15,8 @@ inline constexpr std::string_view kReplicaAliasesOriginal = "replica-aliases-ori
 inline constexpr std::array kFindingKinds = {kGuardFailed, kGuardMissing, kCacheKeyCollision,
                                              kCrossDeviceOp, kReplicaAliasesOriginal};
 
-// The compiler's come first, in the order in which it consults them.
+// PyTorch's compiler's come first, in the order in which it consults them.
 inline constexpr auto kCacheLayers = std::to_array<std::string_view>(
-    {"FakeTensorCache", "AOTAutogradCache", "FXGraphCache", "MultiDeviceKernel"});
+    {"FakeTensorCache", "AOTAutogradCache", "FXGraphCache", "MultiDeviceKernel", "reference"});
 
 }  // namespace crosswire

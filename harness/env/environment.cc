@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "config.h"
 #include "harness/base/errors.h"
 #include "harness/base/files.h"
 #include "harness/env/releases.h"
@@ -42,14 +43,15 @@ Environment prepare_environment(const EnvironmentChoice& choice, int devices, Va
   environment.provider = choose_provider(choice.provider);
   environment.devices = devices;
   if (choice.python.empty()) variables["PYTHONNOUSERSITE"] = "1";
-  // Under a crosswire that is running already, its own interpreters must start plain.
-  Variables plain = variables;
-  plain.erase("CROSSWIRE_PROVIDER");
+  const Variables plain = without_provider(variables);
   environment.python = inspect_python(choose_interpreter(choice), plain);
+  environment.python.packages["crosswire"] = config::kVersion;  // Built when a case needs it.
   environment.compiler = choose_compiler(environment.python);
   environment.runtime = ensure_runtime(environment.python, environment.compiler, plain);
 
   variables["CROSSWIRE_PROVIDER"] = environment.provider;
+  variables["CROSSWIRE_PROVIDER_LIBRARY"] =
+      environment.runtime / "site/crosswire_emulated/libcrosswire_emulated.so";
   variables["CROSSWIRE_DEVICE_COUNT"] = std::to_string(devices);
   variables.erase("CUDA_VISIBLE_DEVICES");  // The caller's setting is about its real GPUs.
   prepend(variables["PYTHONPATH"], environment.runtime / "site");
@@ -63,9 +65,14 @@ Environment prepare_environment(const EnvironmentChoice& choice, int devices, Va
   return environment;
 }
 
+Variables without_provider(Variables variables) {
+  variables.erase("CROSSWIRE_PROVIDER");
+  return variables;
+}
+
 Variables neutral_variables() {
   constexpr auto kPrefixes = std::to_array<std::string_view>(
-      {"TORCH", "PYTORCH", "PYTHON", "TRITON", "INDUCTOR", "AOT_", "CROSSWIRE_"});
+      {"TORCH", "PYTORCH", "PYTHON", "TRITON", "INDUCTOR", "AOT_", "GTEST_", "CROSSWIRE_"});
   Variables variables = inherited_variables();
   std::erase_if(variables, [&](const auto& variable) {
     return std::ranges::any_of(kPrefixes,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string>
 
 #include "harness/base/process.h"
@@ -14,6 +15,14 @@ struct EnvironmentChoice {
   std::string provider = "auto";
 };
 
+// Something that is built only for the runs that need it.
+struct Built {
+  std::filesystem::path path;  // Empty if it could not be.
+  std::string obstacle = {};
+  bool failed = false;  // The build broke, as against lacking something that it needs.
+  std::string log = {};
+};
+
 // Everything that is needed to run code on a provider's devices.
 struct Environment {
   Python python;
@@ -21,11 +30,16 @@ struct Environment {
   std::filesystem::path runtime;
   std::string provider;
   int devices = 0;
-  Variables variables;  // The whole process environment that gives an interpreter the devices.
+  Variables variables;   // The whole process environment that gives an interpreter the devices.
+  Built python_package;  // The reference's.
+  std::map<std::filesystem::path, Built> programs;  // For each folder of C++ cases.
 };
 
 // Provisions and builds whatever is missing. Throws Unusable or UsageError.
 Environment prepare_environment(const EnvironmentChoice& choice, int devices, Variables variables);
+
+// For the interpreters that crosswire itself runs, which must start plain.
+Variables without_provider(Variables variables);
 
 // Ours, less whatever would make a verdict depend on the shell that crosswire was started from.
 Variables neutral_variables();

@@ -30,14 +30,14 @@ if [[ $preset == default ]]; then
   without_flags+=(-u CXXFLAGS -u CPPFLAGS -u LDFLAGS -u CMAKE_PREFIX_PATH)
 fi
 
-# Runs cmake. If a build tree was made with other tools, or elsewhere, it starts afresh.
+# Takes a build tree, a target and options. If a build tree was made with other tools, or elsewhere, it starts afresh.
 configure_and_build() {
-  local build=$1 identity="$root $tools_bin" cmake=("${without_flags[@]}" "$tools_bin/cmake")
-  shift
+  local build=$1 target=$2 identity="$root $tools_bin" cmake=("${without_flags[@]}" "$tools_bin/cmake")
+  shift 2
   if [[ ! -f $build/identity || $(<"$build/identity") != "$identity $*" ]]; then
     rm -rf "$build"
     "${cmake[@]}" -S "$root" -B "$build" --preset "$preset" --log-level=WARNING "$@" >/dev/null || return
     printf '%s' "$identity $*" >"$build/identity"
   fi
-  "${cmake[@]}" --build "$build" --parallel "$(nproc)"
+  "${cmake[@]}" --build "$build" --target "$target" --parallel "$(nproc)"
 }

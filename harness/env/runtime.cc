@@ -1,6 +1,7 @@
 #include "harness/env/runtime.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -27,55 +28,85 @@ std::string tagged(std::string_view tag, std::string_view value) {
   return fmt::format("{} {}\n{}\n", tag, value.size(), value);
 }
 
-std::string runtime_sources() {
-  std::set<fs::path> files = {"CMakeLists.txt", "harness/base/fd.h", "harness/env/torch.cmake"};
-  for (const char* folder : {"fixtures", "harness/probes", "harness/worker"}) {
-    for (const auto& entry : fs::recursive_directory_iterator(source_root() / folder)) {
-      const std::string name = entry.path().filename();
-      const bool is_source = name.ends_with(".cc") || name.ends_with(".h") ||
-                             name.ends_with(".py") || name == "CMakeLists.txt";
-      if (is_source && !name.starts_with('.') && !contains(name, "_test.") &&
-          !name.starts_with("test_")) {
-        files.insert(entry.path().lexically_relative(source_root()));
+bool is_source(const std::string& name) {
+  const bool is_code = name.ends_with(".cc") || name.ends_with(".h") || name.ends_with(".py") ||
+                       name == "CMakeLists.txt";
+  return is_code && !name.starts_with('.') && !contains(name, "_test.") &&
+         !name.starts_with("test_");
+}
+
+std::string describe_part(const Part& part) {
+  std::set<fs::path> files = {"CMakeLists.txt", "harness/env/torch.cmake"};
+  for (const fs::path& source : part.sources) {
+    if (!fs::is_directory(source_root() / source)) {
+      files.insert(source);
+      continue;
+    }
+    for (const auto& entry : fs::recursive_directory_iterator(source_root() / source)) {
+      if (entry.is_regular_file() && is_source(entry.path().filename())) {
+        files.insert(source / entry.path().lexically_relative(source_root() / source));
       }
     }
   }
-  std::string text;
+  std::string text = tagged("target", part.target);
+  for (const std::string& definition : part.definitions) text += tagged("definition", definition);
   for (const fs::path& file : files) text += tagged(file.string(), read_file(source_root() / file));
   return text;
 }
 
-void run_cmake(std::vector<std::string> arguments, const Variables& variables,
+// A compiler's first error can be far above the end of its output.
+std::string errors_in(const std::string& output) {
+  auto lines = split(output, '\n');
+  std::erase_if(lines, [](std::string_view line) { return !contains(line, " error: "); });
+  lines.resize(std::min<size_t>(lines.size(), 10));
+  return lines.size() > 1 || (!lines.empty() && !contains(lines[0], "ld returned"))
+             ? fmt::format("{}", fmt::join(lines, "\n"))
+             : last_lines(output, 30);
+}
+
+void run_cmake(const Part& part, std::vector<std::string> arguments, const Variables& variables,
                const fs::path& log) {
   arguments.insert(arguments.begin(), config::kCMake);
   const Captured result = run_and_capture({arguments, variables}, Capture::kOutputAndErrors);
   if (result.status == 0) return;
   write_file(log, result.output);
-  throw Unusable(
-      fmt::format("{}\ncould not build the runtime for this PyTorch; the whole log is {}",
-                  last_lines(result.output, 30), log.string()));
+  throw BuildFailure(fmt::format("could not build {} for this PyTorch; the whole log is {}",
+                                 part.description, log.string()),
+                     errors_in(result.output));
 }
 
-void build_runtime(const Python& python, const fs::path& compiler, Variables variables,
-                   const fs::path& build, const fs::path& destination) {
+void build_part(const Part& part, const Python& python, const fs::path& compiler,
+                Variables variables, const fs::path& build, const fs::path& destination) {
   // An activated environment's flags would point at another LibTorch, and are not in the key.
   for (const char* name : {"CXXFLAGS", "CPPFLAGS", "LDFLAGS", "CMAKE_PREFIX_PATH", "DESTDIR"}) {
     variables.erase(name);
   }
   const fs::path log = build.string() + ".log";
   // One translation unit for each library, as LibTorch's headers are most of the cost.
-  run_cmake({"-S", source_root(), "-B", build, "-G", config::kGenerator,
-             fmt::format("-DCMAKE_MAKE_PROGRAM={}", config::kMakeProgram),
-             "-DCMAKE_CXX_COMPILER=" + compiler.string(), "-DCMAKE_BUILD_TYPE=Release",
-             "-DCMAKE_CXX_FLAGS_RELEASE=-O2 -DNDEBUG", "-DCMAKE_UNITY_BUILD=ON",
-             "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0", "-DCROSSWIRE_HARNESS=OFF",
-             "-DCROSSWIRE_PYTHON=" + python.executable.string()},
-            variables, log);
+  std::vector<std::string> configure = {
+      "-S",
+      source_root(),
+      "-B",
+      build,
+      "-G",
+      config::kGenerator,
+      fmt::format("-DCMAKE_MAKE_PROGRAM={}", config::kMakeProgram),
+      "-DCMAKE_CXX_COMPILER=" + compiler.string(),
+      "-DCMAKE_BUILD_TYPE=Release",
+      "-DCMAKE_CXX_FLAGS_RELEASE=-O2 -DNDEBUG",
+      "-DCMAKE_UNITY_BUILD=ON",
+      "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0",
+      "-DCROSSWIRE_HARNESS=OFF",
+      "-DCROSSWIRE_PYTHON=" + python.executable.string(),
+      "-DCROSSWIRE_CASES="};
+  configure.insert(configure.end(), part.definitions.begin(), part.definitions.end());
+  run_cmake(part, configure, variables, log);
   const auto jobs = std::to_string(std::max(1U, std::thread::hardware_concurrency()));
-  run_cmake({"--build", build, "--parallel", jobs}, variables, log);
+  run_cmake(part, {"--build", build, "--target", part.target, "--parallel", jobs}, variables, log);
   const fs::path draft = build / "installed";
   fs::remove_all(draft);
-  run_cmake({"--install", build, "--prefix", draft}, variables, log);
+  run_cmake(part, {"--install", build, "--component", part.component, "--prefix", draft}, variables,
+            log);
   fs::rename(draft, destination);
 }
 
@@ -91,14 +122,19 @@ fs::path choose_compiler(const Python& python) {
   return config::kCompiler;
 }
 
-fs::path ensure_runtime(const Python& python, const fs::path& compiler,
-                        const Variables& variables) {
+BuildFailure::BuildFailure(std::string what_failed, std::string errors)
+    : Unusable(errors + '\n' + what_failed),
+      summary(std::move(what_failed)),
+      output(std::move(errors)) {}
+
+fs::path ensure_part(const Part& part, const Python& python, const fs::path& compiler,
+                     const Variables& variables) {
   const std::string toolchain =
       tagged("python", python.build_identity) + tagged("compiler", compiler.string()) +
       tagged("compiler version",
              run_and_capture({{compiler, "--version"}, variables}, Capture::kOutput).output);
   const std::string name = "torch-" + python.torch_version + '-';
-  fs::path runtime = cache_root() / "runtimes" / (name + digest(toolchain + runtime_sources()));
+  fs::path runtime = cache_root() / "runtimes" / (name + digest(toolchain + describe_part(part)));
   if (fs::exists(runtime)) return runtime;
 
   // The build tree outlives a change of sources, so that an edit rebuilds only what it touches.
@@ -111,13 +147,22 @@ fs::path ensure_runtime(const Python& python, const fs::path& compiler,
                             "waiting for another process to build the runtime");
   if (fs::exists(runtime)) return runtime;
 
-  fmt::print(stderr, "crosswire: building the emulator, probes and worker for torch {} (once)\n",
+  fmt::print(stderr, "crosswire: building {} for torch {} (once)\n", part.description,
              python.torch_version);
   const auto started = std::chrono::steady_clock::now();
-  build_runtime(python, compiler, variables, build, runtime);
+  build_part(part, python, compiler, variables, build, runtime);
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - started;
   fmt::print(stderr, "crosswire: built in {:.0f} s\n", taken.count());
   return runtime;
+}
+
+fs::path ensure_runtime(const Python& python, const fs::path& compiler,
+                        const Variables& variables) {
+  const Part runtime{"the emulator, probes and worker",
+                     "all",
+                     "Unspecified",
+                     {"fixtures", "harness/base/fd.h", "harness/probes", "harness/worker"}};
+  return ensure_part(runtime, python, compiler, variables);
 }
 
 }  // namespace crosswire

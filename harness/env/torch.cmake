@@ -14,6 +14,9 @@ foreach(position RANGE 1 ${count})
   math(EXPR position "${position} - 1")
   string(JSON folder GET "${description}" torch include ${position})
   list(APPEND torch_includes ${folder})
+  if(EXISTS ${folder}/torch/csrc/api/include)
+    list(APPEND torch_includes ${folder}/torch/csrc/api/include)
+  endif()
 endforeach()
 string(REGEX MATCH "^([0-9]+)\\.([0-9]+)" _ ${torch_version})
 math(EXPR torch_number "${CMAKE_MATCH_1} * 100 + ${CMAKE_MATCH_2}")
@@ -48,14 +51,16 @@ target_link_libraries(crosswire::torch_python INTERFACE
   crosswire::torch ${torch_root}/lib/libtorch_python.so)
 
 # Installs a Python package into site/, the one folder that goes on PYTHONPATH.
+# Further arguments go to install().
 function(crosswire_install_package folder)
-  install(DIRECTORY ${folder} DESTINATION site
+  install(DIRECTORY ${folder} DESTINATION site ${ARGN}
     FILES_MATCHING PATTERN "*.py" PATTERN "__pycache__" EXCLUDE)
 endfunction()
 
-# Builds PACKAGE._native.
+# Builds PACKAGE._native from sources. What follows INSTALL goes to install().
 function(crosswire_add_native_module package)
-  Python_add_library(${package}_native MODULE ${ARGN})
+  cmake_parse_arguments(PARSE_ARGV 1 module "" "" INSTALL)
+  Python_add_library(${package}_native MODULE ${module_UNPARSED_ARGUMENTS})
   set_target_properties(${package}_native PROPERTIES OUTPUT_NAME _native CXX_VISIBILITY_PRESET hidden)
-  install(TARGETS ${package}_native DESTINATION site/${package})
+  install(TARGETS ${package}_native DESTINATION site/${package} ${module_INSTALL})
 endfunction()

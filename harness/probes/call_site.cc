@@ -14,7 +14,8 @@ bool is_infrastructure(const py::handle& frame) {
   if (!py::isinstance<py::str>(name)) return true;
   auto package = name.cast<std::string>();
   package.resize(std::min(package.size(), package.find('.')));
-  return package == "torch" || package.starts_with("crosswire_") || standard.contains(package);
+  return package == "torch" || package == "crosswire" || package.starts_with("crosswire_") ||
+         standard.contains(package);
 }
 
 }  // namespace

@@ -17,9 +17,11 @@ constexpr double kDefaultTimeoutSeconds = 300;
 constexpr double kSupervisorGraceSeconds = 30;
 constexpr std::uintmax_t kMaxLogMebibytes = 64;
 
-Request make_request(const Attempt& attempt, const Variation& variation, const fs::path& folder) {
+Request make_request(const Attempt& attempt, const fs::path& program, const Variation& variation,
+                     const fs::path& folder) {
   for (const char* name : {"work", "tmp"}) fs::create_directory(folder / name);
   Request request{attempt.script,
+                  program,
                   folder / "work",
                   attempt.timeout_seconds,
                   {{"CROSSWIRE_EVENTS", folder / "events"},
@@ -64,14 +66,15 @@ std::string read_log(const fs::path& path) {
 Executor::Executor(const Environment& environment, std::optional<double> timeout_seconds)
     : environment_(environment), timeout_seconds_(timeout_seconds) {}
 
-void Executor::check_environment() { worker_for({}).start(); }
+void Executor::check_environment(Language language) { worker_for(language, {}).start(); }
 
-WorkerProcess& Executor::worker_for(const Variables& variables) {
+WorkerProcess& Executor::worker_for(Language language, const Variables& variables) {
   const std::scoped_lock lock(mutex_);
-  auto& worker = workers_[variables];
+  auto& worker = workers_[{language, variables}];
   if (!worker) {
     worker = std::make_unique<WorkerProcess>(
-        environment_, variables, scratch_.path() / fmt::format("worker-{}", workers_.size()));
+        environment_, language, variables,
+        scratch_.path() / fmt::format("worker-{}", workers_.size()));
   }
   return *worker;
 }
@@ -83,8 +86,11 @@ Attempt Executor::execute(const Case& subject, const Variation& variation) {
       timeout_seconds_.value_or(subject.header.timeout_seconds.value_or(kDefaultTimeoutSeconds));
   try {
     const TemporaryFolder folder(scratch_.path());
-    const Fd supervisor = worker_for(subject.header.environment)
-                              .submit(make_request(attempt, variation, folder.path()));
+    const fs::path program = subject.language == Language::kCpp
+                                 ? environment_.programs.at(subject.path.parent_path()).path
+                                 : "";
+    const Fd supervisor = worker_for(subject.language, subject.header.environment)
+                              .submit(make_request(attempt, program, variation, folder.path()));
     const auto started = std::chrono::steady_clock::now();
     await_ending(supervisor, attempt);
     attempt.seconds =

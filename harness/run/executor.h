@@ -25,19 +25,19 @@ class Executor {
   Executor(const Environment& environment, std::optional<double> timeout_seconds);
 
   // Throws Unusable if the environment cannot run anything.
-  void check_environment();
+  void check_environment(Language language);
 
   Attempt execute(const Case& subject, const Variation& variation);
 
  private:
-  WorkerProcess& worker_for(const Variables& variables);
+  WorkerProcess& worker_for(Language language, const Variables& variables);
 
   const Environment& environment_;
   std::optional<double> timeout_seconds_;
   TemporaryFolder scratch_;
   std::mutex mutex_;
   // PyTorch reads many variables at import, so each distinct set has its own worker.
-  std::map<Variables, std::unique_ptr<WorkerProcess>> workers_;
+  std::map<std::pair<Language, Variables>, std::unique_ptr<WorkerProcess>> workers_;
 };
 
 }  // namespace crosswire

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "harness/base/text.h"
+#include "harness/env/reference.h"
 
 namespace crosswire {
 namespace {
@@ -81,6 +82,15 @@ std::optional<Result> refuse_to_run(const Case& subject, const Python& python, i
                                                                : "and has " + installed->second));
   }
   return std::nullopt;
+}
+
+std::optional<Result> refuse_unbuilt(const Case& subject, const Environment& environment) {
+  const Built* built = part_needed_by(subject, environment);
+  if (!built || !built->path.empty()) return std::nullopt;
+  Result result =
+      unexecuted(subject.id, built->failed ? Verdict::kError : Verdict::kSkip, built->obstacle);
+  result.output = built->log;
+  return result;
 }
 
 Result judge(const Case& subject, const Python& python, const Outcome& outcome) {

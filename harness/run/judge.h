@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "harness/catalog/case.h"
-#include "harness/env/python.h"
+#include "harness/env/environment.h"
 #include "harness/run/outcome.h"
 #include "harness/run/result.h"
 
@@ -12,6 +12,9 @@ namespace crosswire {
 
 // The result of a case that must not be executed here, if it is one.
 std::optional<Result> refuse_to_run(const Case& subject, const Python& python, int devices);
+
+// The same, if something that the case needs could not be built.
+std::optional<Result> refuse_unbuilt(const Case& subject, const Environment& environment);
 
 Result judge(const Case& subject, const Python& python, const Outcome& outcome);
 

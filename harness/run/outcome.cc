@@ -62,7 +62,8 @@ Reading read_exception(const Event& raised, const Attempt& attempt) {
   const std::string traceback = text_of(exception, "traceback");
   const std::string error = root_error(text_of(exception, "type"), text_of(exception, "message"));
   const std::string type = error.substr(0, error.find(':'));
-  const std::string location = last_location_in(traceback, attempt.script);
+  std::string location = last_location_in(traceback, attempt.script);
+  if (location.empty()) location = text_of(exception, "location");
 
   if (type.ends_with("SkipTest")) {
     return {Status::kSkipped,
@@ -101,7 +102,8 @@ Reading read_attempt(const Attempt& attempt) {
   for (const bool in_thread : {false, true}) {
     if (const Event *exception =
             last_exception(attempt, [&](const std::string& scope, bool in_main) {
-              return in_main && (scope == "thread") == in_thread;
+              // GoogleTest goes on after a failure, and later ones often follow from the first.
+              return in_main && scope != "later" && (scope == "thread") == in_thread;
             })) {
       return read_exception(*exception, attempt);
     }
@@ -112,11 +114,14 @@ Reading read_attempt(const Attempt& attempt) {
   if (finished && attempt.ending.code == 0) {
     const auto skips = events_named(attempt.events, "test-skipped");
     if (skips.empty()) return {Status::kPassed, ""};
-    return {Status::kSkipped, "unittest skipped a test: " + text_of(*skips.front(), "reason")};
+    return {Status::kSkipped, text_of(*skips.front(), "framework") +
+                                  " skipped a test: " + text_of(*skips.front(), "reason")};
   }
   return {Status::kBroken,
           fmt::format("exited with status {} before the end of the script{}", attempt.ending.code,
-                      attempt.ending.code == 0 ? "; to skip, raise unittest.SkipTest" : "")};
+                      attempt.ending.code != 0          ? ""
+                      : attempt.script.ends_with(".cc") ? "; to skip, use GTEST_SKIP()"
+                                                        : "; to skip, raise unittest.SkipTest")};
 }
 
 }  // namespace

@@ -42,6 +42,7 @@ Outcome investigate(Executor& executor, const Case& subject, const std::string& 
 Result run_clean(Executor& executor, const Case& subject, const Environment& environment) {
   if (auto refusal = refuse_to_run(subject, environment.python, environment.devices))
     return *refusal;
+  if (auto refusal = refuse_unbuilt(subject, environment)) return *refusal;
   return judge(subject, environment.python, investigate(executor, subject, ""));
 }
 
@@ -67,7 +68,7 @@ Report run_cases(const std::vector<Case>& cases, const Environment& environment,
                  const RunSettings& settings, const std::function<void(Result&)>& finished) {
   Executor executor(environment, settings.timeout_seconds);
   try {
-    executor.check_environment();
+    for (const Case& subject : cases) executor.check_environment(subject.language);
   } catch (const Unusable&) {
     if (pending_interrupt() == 0) throw;
   }

@@ -18,12 +18,12 @@ constexpr int kStartUpSeconds = 600;
 
 }  // namespace
 
-WorkerProcess::WorkerProcess(const Environment& environment, const Variables& extra,
-                             fs::path folder)
-    : command_{{environment.runtime / "bin/crosswire-worker", environment.python.executable},
-               environment.variables},
+WorkerProcess::WorkerProcess(const Environment& environment, Language language,
+                             const Variables& extra, fs::path folder)
+    : command_{{environment.runtime / "bin/crosswire-worker"}, environment.variables},
       folder_(std::move(folder)) {
   fs::create_directories(folder_);
+  if (language == Language::kPython) command_.arguments.emplace_back(environment.python.executable);
   Variables& variables = command_.variables;
   // Empty attaches the probes with no log. Each case names its own.
   variables["CROSSWIRE_EVENTS"] = "";

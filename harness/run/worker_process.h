@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "harness/base/process.h"
+#include "harness/catalog/case.h"
 #include "harness/env/environment.h"
 #include "harness/worker/protocol.h"
 
@@ -13,7 +14,7 @@ namespace crosswire {
 // died. Many threads may use it.
 class WorkerProcess {
  public:
-  WorkerProcess(const Environment& environment, const Variables& extra,
+  WorkerProcess(const Environment& environment, Language language, const Variables& extra,
                 std::filesystem::path folder);
   WorkerProcess(const WorkerProcess&) = delete;
   WorkerProcess& operator=(const WorkerProcess&) = delete;

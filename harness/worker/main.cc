@@ -1,5 +1,6 @@
-// Usage: crosswire-worker PYTHON [MODULE_NOT_TO_PRELOAD]
+// Usage: crosswire-worker [PYTHON [MODULE_NOT_TO_PRELOAD]]
 // Embeds that environment's CPython, imports PyTorch once, and forks for each request.
+// With no PYTHON it serves C++ cases, which are programs of their own.
 #include <pybind11/embed.h>
 #include <pybind11/stl.h>
 
@@ -43,8 +44,26 @@ int run_case(const py::module_& script, const Request& request) {
   return status;
 }
 
-[[noreturn]] void serve(const char* self, const char* python, const char* stop_at) {
+[[noreturn]] void serve(
+    const std::function<int(const Request&)>& run, void (*before_fork)() = [] {},
+    void (*after_fork)() = [] {}) {
   Fd harness(kWorkerSocket);
+  std::signal(SIGCHLD, SIG_IGN);  // Supervisors report on their own sockets.
+  send_packet(harness.get(), {"ready"});
+  while (auto packet = receive_packet(harness.get())) {
+    const Request request = decode_request(*packet);
+    before_fork();
+    if (checked(fork(), "fork") == 0) {
+      harness.close();
+      supervise(request, std::move(packet->attached), [&] { return run(request); });
+      _exit(0);
+    }
+    after_fork();
+  }
+  _exit(0);
+}
+
+[[noreturn]] void serve_python(const char* self, const char* python, const char* stop_at) {
   start_python(python);
   const py::module_ script = py::module_::import("crosswire_probes.script");
   // CUDA does not survive a fork, so an import that starts it is left to each case.
@@ -54,19 +73,15 @@ int run_case(const py::module_& script, const Request& request) {
   // Objects that the collector never visits stay shared with the children.
   py::module_::import("gc").attr("freeze")();
 
-  std::signal(SIGCHLD, SIG_IGN);  // Supervisors report on their own sockets.
-  send_packet(harness.get(), {"ready"});
-  while (auto packet = receive_packet(harness.get())) {
-    const Request request = decode_request(*packet);
-    PyOS_BeforeFork();
-    if (checked(fork(), "fork") == 0) {
-      harness.close();
-      supervise(request, std::move(packet->attached), [&] { return run_case(script, request); });
-      _exit(0);
-    }
-    PyOS_AfterFork_Parent();
-  }
-  _exit(0);
+  serve([&](const Request& request) { return run_case(script, request); }, PyOS_BeforeFork,
+        PyOS_AfterFork_Parent);
+}
+
+int run_program(const Request& request) {
+  for (const auto& [name, value] : request.environment) setenv(name.c_str(), value.c_str(), 1);
+  execl(request.program.c_str(), request.program.c_str(), request.script.c_str(), nullptr);
+  std::perror(request.program.c_str());
+  return 1;
 }
 
 }  // namespace
@@ -74,8 +89,8 @@ int run_case(const py::module_& script, const Request& request) {
 
 int main(int argc, char** argv) {
   try {
-    if (argc < 2) throw std::invalid_argument("usage: crosswire-worker PYTHON");
-    crosswire::serve(argv[0], argv[1], argc > 2 ? argv[2] : "");
+    if (argc < 2) crosswire::serve(crosswire::run_program);
+    crosswire::serve_python(argv[0], argv[1], argc > 2 ? argv[2] : "");
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';
     _exit(1);

@@ -69,7 +69,8 @@ std::optional<Packet> receive_packet(int socket) {
 }
 
 std::vector<std::string> encode(const Request& request) {
-  std::vector fields{request.script, request.directory, std::to_string(request.timeout_seconds)};
+  std::vector fields{request.script, request.program, request.directory,
+                     std::to_string(request.timeout_seconds)};
   for (const auto& [name, value] : request.environment) fields.insert(fields.end(), {name, value});
   return fields;
 }
@@ -81,8 +82,8 @@ std::vector<std::string> encode(const Ending& ending) {
 
 Request decode_request(const Packet& packet) {
   const auto& fields = packet.fields;
-  Request request{fields.at(0), fields.at(1), std::stod(fields.at(2)), {}};
-  for (size_t i = 3; i < fields.size(); i += 2) request.environment[fields[i]] = fields.at(i + 1);
+  Request request{fields.at(0), fields.at(1), fields.at(2), std::stod(fields.at(3)), {}};
+  for (size_t i = 4; i < fields.size(); i += 2) request.environment[fields[i]] = fields.at(i + 1);
   return request;
 }
 

@@ -19,6 +19,7 @@ inline constexpr int kWorkerSocket = 3;
 
 struct Request {
   std::string script;
+  std::string program;  // For a C++ case, the executable that `script` is a source of.
   std::string directory;
   double timeout_seconds = 0;
   std::map<std::string, std::string> environment;

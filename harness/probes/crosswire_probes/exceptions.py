@@ -55,7 +55,7 @@ def _in_multiprocessing(original: Any, process: Any) -> None:
 
 def _in_unittest(original: Any, result: Any, test: Any, reason: str) -> None:
     # unittest.main() exits 0 after it has skipped every test.
-    events.emit("test-skipped", reason=str(reason))
+    events.emit("test-skipped", framework="unittest", reason=str(reason))
     original(result, test, reason)
 
 

@@ -1,0 +1,19 @@
+# shellcheck shell=bash
+# Sourced, with $root set and the caller's arguments. Takes a leading --python PATH from them, and
+# sets $options, which configure the tests' tree, $build, for that interpreter or the default one.
+
+# shellcheck source=harness/env/find_tools.sh
+source "${root:?}/harness/env/find_tools.sh"
+
+# shellcheck disable=SC2034
+python=
+options=()
+if [[ ${1-} == --python ]]; then
+  python=$(command -v "${2-}") || give_up "--python ${2-}: there is no such program"
+  options=("-DCROSSWIRE_PYTHON=$(realpath --no-symlinks "$python")")
+  shift 2
+elif [[ $preset == system ]]; then
+  give_up "with no micromamba, mamba or conda, pass --python PATH for a Python that has PyTorch, GPyTorch and pytest"
+fi
+# shellcheck disable=SC2034
+build=$root/build/$preset

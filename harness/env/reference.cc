@@ -1,0 +1,91 @@
+#include "harness/env/reference.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "config.h"
+#include "harness/base/files.h"
+#include "harness/base/text.h"
+#include "harness/catalog/catalog.h"
+#include "harness/env/runtime.h"
+
+namespace crosswire {
+namespace {
+
+Built build(const Part& part, const char* product, const Environment& environment) {
+  try {
+    const Variables plain = without_provider(environment.variables);
+    return {ensure_part(part, environment.python, environment.compiler, plain) / product};
+  } catch (const BuildFailure& failure) {
+    return {{}, failure.summary, /*failed=*/true, failure.output};
+  }
+}
+
+// Such a LibTorch cannot share a std::string with any GoogleTest that a package manager has.
+bool has_old_string_abi(const Environment& environment) {
+  constexpr std::string_view kDeviceFromOldString = "_ZN3c106DeviceC1ERKSs";
+  return contains(read_file(environment.python.torch_root / "lib/libc10.so"), kDeviceFromOldString);
+}
+
+Built build_program(const fs::path& folder, const Environment& environment) {
+  if (*config::kGTestFolder == '\0') {
+    return {{}, "needs GoogleTest; install it (libgtest-dev), and delete the checkout's build/"};
+  }
+  if (has_old_string_abi(environment)) {
+    return {{}, "needs a PyTorch with the C++11 ABI, such as conda-forge's, or PyPI's from 2.7"};
+  }
+  Part part{"the C++ cases in " + folder.filename().string(),
+            "crosswire-cases",
+            "cases",
+            {"fixtures", "harness/case_runner", "harness/probes", "reference_impl/crosswire",
+             "reference_impl/CMakeLists.txt", folder}};
+  // All of the folder's, not the chosen ones, so that one build serves every choice.
+  std::vector<std::string> sources;
+  for (const Case& found : find_cases({folder})) {
+    if (found.language != Language::kCpp || found.path.parent_path() != folder) continue;
+    sources.push_back(found.path);
+    part.sources.insert(found.path);
+  }
+  part.definitions = {fmt::format("-DCROSSWIRE_CASES={}", fmt::join(sources, ";")),
+                      fmt::format("-DGTest_DIR={}", config::kGTestFolder),
+                      fmt::format("-Dnlohmann_json_DIR={}", config::kJsonFolder)};
+  return build(part, "bin/crosswire-cases", environment);
+}
+
+bool imports_reference(const Case& subject) {
+  return std::ranges::count(subject.header.dependencies, "crosswire", &Requirement::package) > 0;
+}
+
+}  // namespace
+
+void add_python_package(Environment& environment) {
+  const Part part{
+      "the Python package crosswire",
+      "crosswire_native",
+      "python",
+      {"reference_impl/crosswire", "reference_impl/python", "reference_impl/CMakeLists.txt"}};
+  environment.python_package = build(part, "site", environment);
+  if (const fs::path& site = environment.python_package.path; !site.empty()) {
+    environment.variables["PYTHONPATH"].insert(0, site.string() + ':');
+  }
+}
+
+void build_for_cases(const std::vector<Case>& cases, Environment& environment) {
+  for (const Case& subject : cases) {
+    const fs::path folder = subject.path.parent_path();
+    if (subject.language == Language::kCpp && !environment.programs.contains(folder)) {
+      environment.programs[folder] = build_program(folder, environment);
+    }
+  }
+  if (std::ranges::any_of(cases, imports_reference)) add_python_package(environment);
+}
+
+const Built* part_needed_by(const Case& subject, const Environment& environment) {
+  if (subject.language == Language::kCpp)
+    return &environment.programs.at(subject.path.parent_path());
+  return imports_reference(subject) ? &environment.python_package : nullptr;
+}
+
+}  // namespace crosswire

@@ -1,0 +1,21 @@
+// Builds the reference implementation, in the forms that a run needs.
+#pragma once
+
+#include <vector>
+
+#include "harness/catalog/case.h"
+#include "harness/env/environment.h"
+
+namespace crosswire {
+
+// Puts the package `crosswire` on the environment's PYTHONPATH.
+void add_python_package(Environment& environment);
+
+// That package if a case depends on it, and one program for each folder of C++ cases.
+// What cannot be built is recorded, so that the other cases still run.
+void build_for_cases(const std::vector<Case>& cases, Environment& environment);
+
+// Null if the case needs neither.
+const Built* part_needed_by(const Case& subject, const Environment& environment);
+
+}  // namespace crosswire

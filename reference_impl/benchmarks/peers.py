@@ -1,0 +1,64 @@
+"""PyTorch's side of each benchmark. Each function returns a timer, which gives seconds per call."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+
+import torch
+from torch import nn
+
+Timer = Callable[[int], float]
+
+
+def _timer(action: Callable[[], object]) -> Timer:
+    def seconds_per_call(calls: int) -> float:
+        started = time.perf_counter()
+        for _ in range(calls):
+            action()
+        return (time.perf_counter() - started) / calls
+
+    return seconds_per_call
+
+
+def dynamo_guards() -> Timer:
+    def third(x: torch.Tensor) -> torch.Tensor:
+        return x / 3
+
+    x = torch.ones(4, device="cuda:0")
+    torch.compile(third, backend="eager")(x)
+    (entry,) = torch._dynamo.eval_frame._debug_get_cache_entry_list(third.__code__)
+    frame = {"x": x}
+    assert entry.guard_manager.root.check(frame)
+    # Dynamo checks from C++, so the cost of getting there from Python is not counted against it.
+    full = _timer(partial(entry.guard_manager.root.check, frame))
+    empty = _timer(partial(torch._C._dynamo.guards.RootGuardManager().check, frame))
+    return lambda calls: full(calls) - empty(calls)
+
+
+class Stack(nn.Module):  # type: ignore[misc]
+    """As in main.cc."""
+
+    def __init__(self, layers: int, width: int, used: int) -> None:
+        super().__init__()
+        self.layers = nn.ModuleList(nn.Linear(width, width) for _ in range(layers))
+        self.used = list(range(used))
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        for layer, _ in zip(self.layers, self.used, strict=False):
+            x = layer(x)
+        return x
+
+
+def data_parallel_step(layers: int, width: int, used: int, training: bool) -> Timer:
+    parallel = nn.DataParallel(Stack(layers, width, used).to("cuda:0"), [0, 1])
+    x = torch.ones(4, width, device="cuda:0")
+    parameters = list(parallel.parameters())
+
+    def step() -> None:
+        with torch.set_grad_enabled(training):
+            output = parallel(x)
+            if training:
+                torch.autograd.grad(output.sum(), parameters)
+
+    step()
+    return _timer(step)

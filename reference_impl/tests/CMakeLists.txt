@@ -1,0 +1,31 @@
+# The library's unit tests and its cases in one program, under sanitizers.
+
+option(CROSSWIRE_SANITIZE "Run the reference's tests under ASan, UBSan and TSan" ON)
+
+get_target_property(library_sources crosswire_reference SOURCES)
+file(GLOB unit_tests CONFIGURE_DEPENDS ../crosswire/*_test.cc)
+file(GLOB cases CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cases/reference/*.cc)
+set_source_files_properties(${library_sources} PROPERTIES UNITY_GROUP library)
+set_source_files_properties(main.cc ${unit_tests} PROPERTIES UNITY_GROUP tests)
+set_source_files_properties(${cases} PROPERTIES UNITY_GROUP cases)
+
+function(add_reference_test name flags)
+  add_executable(reference_${name}_test main.cc ${library_sources} ${ARGN})
+  set_target_properties(reference_${name}_test PROPERTIES UNITY_BUILD_MODE GROUP)
+  target_include_directories(reference_${name}_test PRIVATE ..)
+  target_link_libraries(reference_${name}_test PRIVATE crosswire::torch GTest::gmock)
+  target_compile_options(reference_${name}_test PRIVATE -O0 ${flags})
+  target_link_options(reference_${name}_test PRIVATE ${flags})
+  crosswire_test(reference-tests/${name} reference
+    ${crosswire} exec ${environment} --count 4 -- $<TARGET_FILE:reference_${name}_test>)
+  set_property(TEST reference-tests/${name} APPEND PROPERTY ENVIRONMENT OMP_NUM_THREADS=1
+    "TSAN_OPTIONS=suppressions='${CMAKE_CURRENT_SOURCE_DIR}/tsan.supp'")
+endfunction()
+
+if(CROSSWIRE_SANITIZE)
+  add_reference_test(asan "-fsanitize=address,undefined;-fno-sanitize-recover=all" ${unit_tests} ${cases})
+  add_reference_test(tsan "-fsanitize=thread;-Wno-tsan" ../crosswire/threads_test.cc)
+  set_tests_properties(reference-tests/asan reference-tests/tsan PROPERTIES FAIL_REGULAR_EXPRESSION SKIPPED)
+else()
+  add_reference_test(plain "" ${unit_tests} ${cases})
+endif()
