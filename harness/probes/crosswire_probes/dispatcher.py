@@ -1,5 +1,6 @@
 """Reports operators that failed with tensors on several devices, in any thread."""
 
+import sys
 import traceback
 from collections.abc import Iterator
 from typing import Any
@@ -27,11 +28,17 @@ def _innermost_line() -> str:
     return ""
 
 
+def _line_being_traced() -> str:
+    """For a thread that has no frame of the script's, as when a replica compiles."""
+    stack = sys.modules["torch._guards"].TracingContext.extract_stack()
+    return f"{stack[-1].filename}:{stack[-1].lineno}" if stack else ""
+
+
 def _report(operator: str, arguments: list[dict[str, Any]], traced: bool = False) -> None:
     from crosswire_probes import _native
 
     with events.observing("dispatcher"):
-        location = _native.caller()
+        location = _native.caller() or (_line_being_traced() if traced else "")
         file, _, line = location.rpartition(":")
         events.emit(
             "operator-failed",
