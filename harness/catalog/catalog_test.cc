@@ -61,7 +61,8 @@ TEST(Library, EveryCaseLinksItsReportAndSaysHowItCanFail) {
   ASSERT_FALSE(cases.empty());
   for (const Case& one : cases) {
     EXPECT_EQ(one.defect, "");
-    EXPECT_FALSE(one.header.links.empty()) << one.id;
+    // The reference's cases also test what no report is about.
+    EXPECT_TRUE(!one.header.links.empty() || one.id.starts_with("reference/")) << one.id;
     EXPECT_FALSE(one.header.known.empty() && one.header.faults.empty()) << one.id;
   }
 }

@@ -65,6 +65,9 @@ TEST(Threads, ShareOneDataParallelThroughErrors) {
 }
 
 TEST(Threads, TrainWithOneCompiledFunctionInEveryReplica) {
+  // Autograd's own threads are ordered by atomics inside LibTorch, which ThreadSanitizer cannot see.
+  c10::AutogradState& autograd = c10::AutogradState::get_tls_state();
+  autograd.set_multithreading_enabled(false);
   const auto squash = compile([](const at::Tensor& y) { return y.tanh(); });
   const auto model =
       make_on<Probed>(gpu(0), [&](Probed&, const at::Tensor& y) { return squash(y); });
@@ -75,6 +78,7 @@ TEST(Threads, TrainWithOneCompiledFunctionInEveryReplica) {
                      gradients_of(model->layer(x).tanh(), model->parameters()));
   }
   EXPECT_EQ(squash.stats().compiles, 1);
+  autograd.set_multithreading_enabled(true);
 }
 
 TEST(Threads, ShareOneKernel) {

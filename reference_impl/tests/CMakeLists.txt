@@ -18,8 +18,7 @@ function(add_reference_test name flags)
   target_link_options(reference_${name}_test PRIVATE ${flags})
   crosswire_test(reference-tests/${name} reference
     ${crosswire} exec ${environment} --count 4 -- $<TARGET_FILE:reference_${name}_test>)
-  set_property(TEST reference-tests/${name} APPEND PROPERTY ENVIRONMENT OMP_NUM_THREADS=1
-    "TSAN_OPTIONS=suppressions='${CMAKE_CURRENT_SOURCE_DIR}/tsan.supp'")
+  set_property(TEST reference-tests/${name} APPEND PROPERTY ENVIRONMENT OMP_NUM_THREADS=1)
 endfunction()
 
 if(CROSSWIRE_SANITIZE)

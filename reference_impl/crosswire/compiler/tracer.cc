@@ -35,7 +35,6 @@ class Tracer {
       if (!inputs[i].defined()) continue;
       arguments[i] = adopt(Watched::stand_in_for(inputs[i], watch_), recorder_.graph().inputs[i]);
     }
-    const uint64_t other_calls = calls_from_other_threads;
     {
       const auto stop = c10::make_scope_exit([&] {
         watch_->armed = false;
@@ -50,7 +49,6 @@ class Tracer {
       }
       pause();
     }
-    if (calls_from_other_threads != other_calls) recorder_.give_up("it works in other threads");
     for (at::Tensor& output : outputs) {
       recorder_.graph().outputs.push_back(value_of(output));
       output = real(output);
@@ -111,6 +109,9 @@ class Tracer {
     }
     if (torch::autograd::get_current_graph_task_id() != backward_pass_) {
       recorder_.give_up("it runs a backward pass");
+    }
+    if (calls_from_other_threads != other_calls_) {
+      recorder_.give_up("it runs a backward pass, or works in other threads");
     }
     if (const char* obstacle = watch_->obstacle) recorder_.give_up(obstacle);
   }
@@ -187,6 +188,7 @@ class Tracer {
   std::shared_ptr<Watch> watch_ = std::make_shared<Watch>();
   std::vector<c10::weak_intrusive_ptr<c10::TensorImpl, c10::UndefinedTensorImpl>> watched_;
   uint64_t autograd_nodes_ = 0;
+  uint64_t other_calls_ = calls_from_other_threads;
   int backward_pass_ = torch::autograd::get_current_graph_task_id();
 };
 
