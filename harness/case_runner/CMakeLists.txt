@@ -7,18 +7,20 @@ find_package(GTest CONFIG REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 add_library(crosswire_case_runner OBJECT EXCLUDE_FROM_ALL
-  event_log.cc
   main.cc
   reference_probe.cc
   ../probes/birthplaces.cc
+  ../probes/event_log.cc
   ../probes/operator_watch.cc
   ${PROJECT_SOURCE_DIR}/fixtures/faults/reference_faults.cc)
 target_link_libraries(crosswire_case_runner
-  PUBLIC crosswire::reference GTest::gtest PRIVATE nlohmann_json::nlohmann_json)
+  PUBLIC crosswire::reference GTest::gmock PRIVATE nlohmann_json::nlohmann_json)
 
 if(CROSSWIRE_CASES)
   add_executable(crosswire-cases EXCLUDE_FROM_ALL ${CROSSWIRE_CASES})
   target_link_libraries(crosswire-cases PRIVATE crosswire_case_runner)
+  # Line tables, for the launch check.
+  target_compile_options(crosswire-cases PRIVATE -g1)
   set_target_properties(crosswire-cases PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   # Only our own cases are known to keep their names apart in one translation unit.
   string(FIND "${CROSSWIRE_CASES}" "${PROJECT_SOURCE_DIR}/cases/" position)

@@ -6,8 +6,8 @@
 
 #include "fixtures/faults/reference_faults.h"
 #include "fixtures/load_provider.h"
-#include "harness/case_runner/event_log.h"
 #include "harness/case_runner/reference_probe.h"
+#include "harness/probes/event_log.h"
 
 namespace crosswire {
 namespace {
@@ -82,6 +82,7 @@ void select_tests(const std::string& source) {
 }  // namespace
 }  // namespace crosswire
 
+// NOLINTNEXTLINE(bugprone-exception-escape): an event that cannot be logged must be a crash.
 int main(int argc, char** argv) {
   using namespace crosswire;
   try {
@@ -90,7 +91,7 @@ int main(int argc, char** argv) {
     select_tests(argv[1]);
     testing::UnitTest::GetInstance()->listeners().Append(new Listener(argv[1]));
     load_provider();
-    faults::inject(variable("CROSSWIRE_FAULT"), variable("CROSSWIRE_FORCE_MISS") == "reference");
+    faults::inject(variable("CROSSWIRE_FAULT"), variable("CROSSWIRE_FORCE_MISS"));
     probes::attach_to_reference();
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';

@@ -7,7 +7,7 @@
 #include "crosswire/compiler/specialisation.h"
 #include "crosswire/parallel/workers.h"
 #include "crosswire/seams.h"
-#include "harness/case_runner/event_log.h"
+#include "harness/probes/event_log.h"
 #include "harness/probes/operator_watch.h"
 
 namespace crosswire::probes {

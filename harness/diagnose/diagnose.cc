@@ -9,7 +9,8 @@ Findings diagnose(const Events& events) {
   Findings findings;
   std::set<std::string> seen;
   for (const auto find : {find_cache_collisions, find_missing_guards, find_reference_faults,
-                          find_replica_aliases, find_cross_device_operators, find_failed_guards}) {
+                          find_replica_aliases, find_cross_device_operators, find_foreign_launches,
+                          find_failed_guards, find_stray_contexts}) {
     for (Finding& finding : find(events)) {
       const char* severity = finding.severity == Severity::kError ? "error" : "note";
       if (seen.insert(severity + finding.message + finding.facts.dump()).second) {
@@ -32,6 +33,7 @@ UnattachedProbes unattached_probes(const Events& events) {
 bool is_blind_to(const UnattachedProbes& unattached, std::string_view kind,
                  std::string_view layer) {
   if (kind == kGuardFailed) return unattached.contains("guards");
+  if (kind == kForeignLaunch || kind == kStrayContext) return unattached.contains("launches");
   if (kind == kCrossDeviceOp) return unattached.contains("dispatcher");
   if (kind == kReplicaAliasesOriginal) return unattached.contains("replicas");
   return unattached.contains("graphs") || unattached.contains(std::string(layer));

@@ -11,9 +11,12 @@ inline constexpr std::string_view kGuardMissing = "guard-missing";
 inline constexpr std::string_view kCacheKeyCollision = "cache-key-collision";
 inline constexpr std::string_view kCrossDeviceOp = "cross-device-op";
 inline constexpr std::string_view kReplicaAliasesOriginal = "replica-aliases-original";
+inline constexpr std::string_view kForeignLaunch = "foreign-launch";
+inline constexpr std::string_view kStrayContext = "stray-context";
 
-inline constexpr std::array kFindingKinds = {kGuardFailed, kGuardMissing, kCacheKeyCollision,
-                                             kCrossDeviceOp, kReplicaAliasesOriginal};
+inline constexpr std::array kFindingKinds = {
+    kGuardFailed,   kGuardMissing, kCacheKeyCollision, kCrossDeviceOp, kReplicaAliasesOriginal,
+    kForeignLaunch, kStrayContext};
 
 // PyTorch's compiler's come first, in the order in which it consults them.
 inline constexpr auto kCacheLayers = std::to_array<std::string_view>(

@@ -1,7 +1,5 @@
 #include "harness/probes/call_site.h"
 
-#include <pybind11/pybind11.h>
-
 namespace py = pybind11;
 
 namespace crosswire::probes {
@@ -14,21 +12,42 @@ bool is_infrastructure(const py::handle& frame) {
   if (!py::isinstance<py::str>(name)) return true;
   auto package = name.cast<std::string>();
   package.resize(std::min(package.size(), package.find('.')));
-  return package == "torch" || package == "crosswire" || package.starts_with("crosswire_") ||
-         standard.contains(package);
+  return package == "torch" || package == "triton" || package == "crosswire" ||
+         package.starts_with("crosswire_") || standard.contains(package);
+}
+
+std::string utf8(const py::handle& value) {
+  return py::bytes(py::str(value).attr("encode")("utf-8", "replace"));
+}
+
+// Leaves `frame` at the script's, and gives the one that it called.
+py::object skip_infrastructure(py::object& frame) {
+  py::object called;
+  while (frame && !frame.is_none() && is_infrastructure(frame)) {
+    called = std::exchange(frame, py::object(frame.attr("f_back")));
+  }
+  return called;
+}
+
+std::string location_of(const py::object& frame) {
+  if (!frame || frame.is_none()) return {};
+  return utf8(frame.attr("f_code").attr("co_filename")) + ':' + utf8(frame.attr("f_lineno"));
 }
 
 }  // namespace
 
 std::string call_site() {
   auto frame = py::reinterpret_borrow<py::object>(reinterpret_cast<PyObject*>(PyEval_GetFrame()));
-  for (; frame && !frame.is_none(); frame = frame.attr("f_back")) {
-    if (is_infrastructure(frame)) continue;
-    const py::bytes file =
-        frame.attr("f_code").attr("co_filename").attr("encode")("utf-8", "replace");
-    return std::string(file) + ':' + std::string(py::str(frame.attr("f_lineno")));
-  }
-  return {};
+  skip_infrastructure(frame);
+  return location_of(frame);
+}
+
+Caller caller_of(py::object frame) {
+  const py::object called = skip_infrastructure(frame);
+  if (!called) return {location_of(frame), ""};
+  const py::object code = called.attr("f_code");
+  return {location_of(frame), utf8(called.attr("f_globals").attr("get")("__name__")) + '.' +
+                                  utf8(py::getattr(code, "co_qualname", code.attr("co_name")))};
 }
 
 }  // namespace crosswire::probes

@@ -3,6 +3,7 @@
 
 #include "harness/probes/call_site.h"
 #include "harness/probes/operator_watch.h"
+#include "harness/probes/python_caller.h"
 
 namespace py = pybind11;
 
@@ -60,4 +61,5 @@ void observe_operators(py::object on_failure) {
 PYBIND11_MODULE(_native, module) {
   module.def("observe_operators", crosswire::probes::observe_operators);
   module.def("caller", crosswire::probes::call_site);
+  module.def("connect_launch_probe", crosswire::probes::connect_launch_probe);
 }

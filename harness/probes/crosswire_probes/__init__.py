@@ -11,6 +11,7 @@ from crosswire_site.patching import after_import, hide_from_dynamo
 _PROBES = (
     ("dispatcher", "torch", "dispatcher.attach"),
     ("dispatcher", "torch._subclasses.fake_tensor", "dispatcher.attach_to_tracing"),
+    ("launches", "torch", "launches.attach"),
     ("replicas", "torch.nn.parallel.replicate", "replicas.attach"),
     ("guards", "torch._dynamo.guards", "guards.attach"),
     ("graphs", "torch._dynamo.output_graph", "graphs.attach"),

@@ -2,6 +2,7 @@
 
 import ast
 import atexit
+import ctypes
 import faulthandler
 import importlib
 import os
@@ -15,15 +16,27 @@ from crosswire_probes import events, exceptions
 from crosswire_site import compat
 
 
+def _cuda_has_started() -> bool:
+    """Counting the devices starts the driver, of which PyTorch keeps no record."""
+    not_initialised = 3
+    try:
+        driver = ctypes.CDLL("libcuda.so.1", mode=os.RTLD_NOLOAD)
+        if driver.cuDeviceGetCount(ctypes.byref(ctypes.c_int())) != not_initialised:
+            return True
+    except OSError:
+        pass
+    return bool(sys.modules["torch"].cuda.is_initialized())
+
+
 def preload(stop_at: str) -> str:
     """Makes the worker's imports. Returns the one that initialised CUDA, if one did."""
     faulthandler.enable()
-    for name in "torch", "torch._dynamo", "torch._inductor.compile_fx":
-        if name == stop_at:
-            break
-        importlib.import_module(name)
-        if sys.modules["torch"].cuda.is_initialized():
-            return name
+    names = ["torch", "torch._dynamo", "torch._inductor.compile_fx"]
+    with compat.counting_devices_without_cuda():
+        for name in names[: names.index(stop_at) if stop_at else None]:
+            importlib.import_module(name)
+            if _cuda_has_started():
+                return name
     return ""
 
 

@@ -1,4 +1,4 @@
-#include "harness/case_runner/event_log.h"
+#include "harness/probes/event_log.h"
 
 #include <fcntl.h>
 
