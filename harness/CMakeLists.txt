@@ -1,3 +1,4 @@
+set(preload_folder ${PROJECT_BINARY_DIR}/fixtures/cuda)
 configure_file(env/config.h.in config.h @ONLY)
 
 add_library(crosswire_harness STATIC
@@ -12,12 +13,16 @@ add_library(crosswire_harness STATIC
   diagnose/caches.cc
   diagnose/diagnose.cc
   diagnose/events.cc
+  diagnose/frames.cc
   diagnose/guards.cc
+  diagnose/launches.cc
   diagnose/operators.cc
   diagnose/reference.cc
   diagnose/replicas.cc
   env/environment.cc
   env/folders.cc
+  env/gpus.cc
+  env/provider.cc
   env/python.cc
   env/reference.cc
   env/releases.cc
@@ -29,12 +34,14 @@ add_library(crosswire_harness STATIC
   run/outcome.cc
   run/result.cc
   run/runner.cc
+  run/source_lines.cc
   run/traceback.cc
   run/worker_process.cc
   worker/protocol.cc)
 target_include_directories(crosswire_harness PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(crosswire_harness SYSTEM PRIVATE ${TOML_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
-target_link_libraries(crosswire_harness PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+target_link_libraries(crosswire_harness PUBLIC
+  fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 
 add_executable(crosswire
   cli/doctor_command.cc

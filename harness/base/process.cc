@@ -38,6 +38,10 @@ Variables inherited_variables() {
   return variables;
 }
 
+void prepend_to_list(std::string& list, const std::filesystem::path& entry) {
+  list = list.empty() ? entry.string() : entry.string() + ':' + list;
+}
+
 std::optional<fs::path> find_program(const std::string& name, const std::string& search_path) {
   const bool is_path = contains(name, "/");
   for (const std::string_view folder : split(is_path ? std::string_view() : search_path, ':')) {

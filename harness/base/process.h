@@ -14,6 +14,9 @@ using Variables = std::map<std::string, std::string>;
 
 Variables inherited_variables();
 
+// For a list such as PATH.
+void prepend_to_list(std::string& list, const std::filesystem::path& entry);
+
 // Searches `search_path` unless the name has a slash. Symbolic links are kept: a virtual
 // environment's python is one.
 std::optional<std::filesystem::path> find_program(const std::string& name,

@@ -43,6 +43,8 @@ struct Header {
   VersionRange python_versions;
   std::vector<Requirement> dependencies;
   int devices = kMinDevices;
+  std::string real_cuda;  // What it needs that for, if it does.
+  std::vector<std::string> allowed_kernels;
   std::optional<double> timeout_seconds;
   std::map<std::string, std::string> environment;
   std::vector<KnownFailure> known;

@@ -174,9 +174,9 @@ Header parse_header(std::string_view script, Language language) {
   as_table(document, "script", {"requires-python", "dependencies", "tool"});
   const toml::node* ours = document.at_path("tool.crosswire").node();
   if (!ours) refuse(document, "the header has no [tool.crosswire] table");
-  const auto& table =
-      as_table(*ours, "tool.crosswire",
-               {"summary", "links", "devices", "timeout", "env", "known", "faults"});
+  const auto& table = as_table(*ours, "tool.crosswire",
+                               {"summary", "links", "devices", "real_cuda", "allow_kernels",
+                                "timeout", "env", "known", "faults"});
   Header header;
   header.python_versions = optional_range(document, "requires-python");
   header.dependencies = read_list(document, "dependencies", read_dependency);
@@ -184,6 +184,10 @@ Header parse_header(std::string_view script, Language language) {
   header.links =
       read_list(table, "links", [](const toml::node& link) { return as_string(link, "links"); });
   read_limits(table, header);
+  if (table.contains("real_cuda")) header.real_cuda = required_text(table, "real_cuda");
+  header.allowed_kernels = read_list(table, "allow_kernels", [](const toml::node& pattern) {
+    return as_string(pattern, "allow_kernels");
+  });
   if (const toml::node* node = table.get("env")) header.environment = read_environment(*node);
   header.known = read_list(table, "known", read_known);
   header.faults = read_list(table, "faults", read_fault);

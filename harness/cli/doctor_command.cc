@@ -3,6 +3,7 @@
 
 #include "config.h"
 #include "harness/base/errors.h"
+#include "harness/base/files.h"
 #include "harness/base/interrupt.h"
 #include "harness/base/text.h"
 #include "harness/catalog/catalog.h"
@@ -21,7 +22,7 @@ void row(std::string_view name, const std::string& value) {
 void report_cases(const std::vector<Case>& cases, const Environment& environment) {
   std::vector<std::string> obstacles;
   for (const Case& subject : cases) {
-    if (const auto refusal = refuse_to_run(subject, environment.python, environment.devices)) {
+    if (const auto refusal = refuse_to_run(subject, environment)) {
       obstacles.push_back(fmt::format("\n{}: {}", subject.id, refusal->message));
     }
   }
@@ -29,10 +30,23 @@ void report_cases(const std::vector<Case>& cases, const Environment& environment
                            fmt::join(obstacles, "")));
 }
 
+void write_resource_file(const fs::path& file) {
+  check_writable(file, "--resource-file");
+  const Machine machine = survey_machine();
+  if (machine.gpus.empty()) {
+    throw Unusable(
+        fmt::format("--resource-file: there is no GPU to share out, as {}; run CTest "
+                    "without one",
+                    machine.absence));
+  }
+  write_file(file, resource_file(machine.gpus));
+}
+
 }  // namespace
 
 int doctor_command(const Options& options) {
   const std::vector<Case> cases = chosen_cases(options);
+  if (!options.resource_file.empty()) write_resource_file(options.resource_file);
   row("crosswire", config::kVersion);
   row("cache", cache_root());
   const Environment environment = prepare_environment(
@@ -42,7 +56,9 @@ int doctor_command(const Options& options) {
   row("torch", python.torch_version);
   row("compiler", environment.compiler);
   row("runtime", environment.runtime);
-  row("provider", fmt::format("{}, with {} devices", environment.provider, environment.devices));
+  row("provider", fmt::format("{}, with {} devices, as {}", environment.provider.name,
+                              environment.devices, environment.provider.reason));
+  for (const Gpu& gpu : environment.provider.gpus) row("gpu", gpu.name + ", " + gpu.uuid);
   report_cases(cases, environment);
 
   // The checks go through the same worker and probes as any case.

@@ -22,6 +22,7 @@ extern "C" void forward_signal(int signal) { kill(running_command, signal); }
 int exec_command(const Options& options) {
   Environment environment = prepare_environment(
       options.environment, options.count.value_or(kMinDevices), inherited_variables());
+  announce_choice(options, environment);
   add_python_package(environment);
   if (const Built& package = environment.python_package; package.path.empty()) {
     fmt::print(stderr, "crosswire: `import crosswire` will not work: {}\n", package.obstacle);
@@ -47,7 +48,7 @@ int exec_command(const Options& options) {
   const std::string log = read_file(gap_log);
   const auto gaps = split(trim(log), '\n');
   for (const std::string_view gap : std::set(gaps.begin(), gaps.end())) {
-    fmt::print(stderr, "crosswire: the {} provider lacks {}\n", environment.provider,
+    fmt::print(stderr, "crosswire: the {} provider lacks {}\n", environment.provider.name,
                printable(gap));
   }
   return kExitNothingJudged;

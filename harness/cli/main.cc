@@ -45,6 +45,8 @@ void add_environment_options(CLI::App& command, Options& options) {
       ->excludes(torch);
   command.add_option("--devices", choice.provider, "The device provider (default: auto)")
       ->check(CLI::IsMember({"auto", "native", "split", "emulated"}));
+  command.add_option("--peer-access", choice.peer_access, "Between split devices (default: on)")
+      ->check(CLI::IsMember({"on", "off"}));
   command
       .add_option("--count", options.count, "How many devices (default: 2, or what the cases need)")
       ->check(CLI::Range(kMinDevices, kMaxDevices));
@@ -73,6 +75,11 @@ void add_run_options(CLI::App& run, Options& options) {
       ->check(CLI::Range(1, 256));
   run.add_option("--repeat", options.run.repeat, "Run each case this many times")
       ->check(CLI::Range(1, 10000));
+  run.add_option("--allow-kernel", options.run.allowed_kernels,
+                 "Kernels that may cross devices, by name or glob")
+      ->type_name("NAME")
+      ->check(not_empty())
+      ->allow_extra_args(false);
   run.add_flag("--strict", options.strict, "Fail on known, fixed and skip too");
   run.add_flag("--faults", options.run.faults, "Check that each case catches its named faults");
 }
@@ -80,7 +87,9 @@ void add_run_options(CLI::App& run, Options& options) {
 int dispatch(int argc, char** argv) {
   Options options;
   options.run.jobs = default_jobs();
-  CLI::App app("Reproduces and explains PyTorch's wrong-device bugs, with no GPU.", "crosswire");
+  CLI::App app(
+      "Reproduces and explains PyTorch's wrong-device bugs, on any number of GPUs or none.",
+      "crosswire");
   app.set_version_flag("--version", config::kVersion);
   app.require_subcommand(0, 1);
 
@@ -93,6 +102,9 @@ int dispatch(int argc, char** argv) {
   CLI::App* doctor = app.add_subcommand("doctor", "Set up an environment and check that it works");
   add_environment_options(*doctor, options);
   add_case_folders(*doctor, options);
+  doctor->add_option("--resource-file", options.resource_file, "Describe the GPUs for CTest")
+      ->type_name("FILE")
+      ->check(not_empty());
   CLI::App* exec = app.add_subcommand("exec", "Run any command on the devices, with no probes");
   add_environment_options(*exec, options);
   exec->add_option("COMMAND", options.command, "The command and its arguments, after --")

@@ -15,17 +15,24 @@ std::vector<Case> chosen_cases(const Options& options) {
   return select_cases(find_cases(folders), options.patterns);
 }
 
-void check_writable(const fs::path& file) {
+void check_writable(const fs::path& file, std::string_view option) {
   const fs::path folder = fs::absolute(file).parent_path();
   std::error_code error;
   if (fs::is_directory(file, error)) {
-    throw UsageError(fmt::format("--json {}: that is a folder; name a file", file.string()));
+    throw UsageError(fmt::format("{} {}: that is a folder; name a file", option, file.string()));
   }
   fs::create_directories(folder, error);
   const fs::path target = fs::is_other(file, error) ? file : folder;
   if (!file.string().starts_with("/dev/") && access(target.c_str(), W_OK) != 0) {
-    throw UsageError(fmt::format("--json {}: cannot write in {}", file.string(), folder.string()));
+    throw UsageError(
+        fmt::format("{} {}: cannot write in {}", option, file.string(), folder.string()));
   }
+}
+
+void announce_choice(const Options& options, const Environment& environment) {
+  if (options.environment.provider != "auto") return;
+  fmt::print(stderr, "crosswire: the devices are {}, as {}\n", environment.provider.name,
+             environment.provider.reason);
 }
 
 }  // namespace crosswire

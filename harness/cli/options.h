@@ -17,6 +17,7 @@ struct Options {
   std::vector<std::string> case_folders;
   std::vector<std::string> patterns;
   std::string json;
+  std::string resource_file;
   bool strict = false;
   RunSettings run;
   std::vector<std::string> command;
@@ -25,7 +26,10 @@ struct Options {
 // The library's cases and the user's, narrowed by the patterns.
 std::vector<Case> chosen_cases(const Options& options);
 
-// For --json. Called before a run, so that its results are not lost to a typo.
-void check_writable(const std::filesystem::path& file);
+// Called before a run, so that its results are not lost to a typo.
+void check_writable(const std::filesystem::path& file, std::string_view option = "--json");
+
+// Says on standard error what `--devices auto` chose, and why.
+void announce_choice(const Options& options, const Environment& environment);
 
 }  // namespace crosswire

@@ -24,9 +24,12 @@ std::string rerun_command(const Result& result, const Options& options,
   if (!looks_like_a_flag) command += ' ' + shell_quote(result.id);
   add("--torch", options.environment.torch);
   add("--python", options.environment.python);
+  if (options.environment.provider != "auto") add("--devices", options.environment.provider);
+  add("--peer-access", options.environment.peer_access);
   if (environment.devices != kMinDevices) add("--count", std::to_string(environment.devices));
   if (options.run.timeout_seconds) add("--timeout", fmt::to_string(*options.run.timeout_seconds));
   for (const std::string& folder : options.case_folders) add("--cases", folder);
+  for (const std::string& kernel : options.run.allowed_kernels) add("--allow-kernel", kernel);
   if (options.run.faults) command += " --faults";
   if (looks_like_a_flag) add("--", result.id);
   return command;
@@ -35,7 +38,7 @@ std::string rerun_command(const Result& result, const Options& options,
 ConsoleStyle console_style(const Environment& environment) {
   Variables variables = inherited_variables();
   return {
-      fmt::format("torch {}, {} x{}", environment.python.torch_version, environment.provider,
+      fmt::format("torch {}, {} x{}", environment.python.torch_version, environment.provider.name,
                   environment.devices),
       {environment.python.torch_root.parent_path(), fs::current_path()},
       isatty(STDOUT_FILENO) != 0 && variables["NO_COLOR"].empty() && variables["TERM"] != "dumb"};
@@ -63,6 +66,7 @@ int run_command(const Options& options) {
 
   Environment environment =
       prepare_environment(options.environment, options.count.value_or(needed), neutral_variables());
+  announce_choice(options, environment);
   build_for_cases(cases, environment);
   const ConsoleStyle style = console_style(environment);
   fmt::print(stderr, "crosswire: running {} case{} on {}\n", cases.size(),

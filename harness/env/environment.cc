@@ -14,16 +14,9 @@
 namespace crosswire {
 namespace {
 
-// A provider that was asked for never falls back to another.
-std::string choose_provider(const std::string& requested) {
-  if (requested == "auto" || requested == "emulated") return "emulated";
-  throw Unusable(fmt::format("this version of crosswire has no {} provider; use --devices emulated",
-                             requested));
-}
-
-fs::path choose_interpreter(const EnvironmentChoice& choice) {
+fs::path choose_interpreter(const EnvironmentChoice& choice, bool with_cuda) {
   if (choice.python.empty()) {
-    return provision_release(choice.torch.empty() ? default_release() : choice.torch);
+    return provision_release(choice.torch.empty() ? default_release() : choice.torch, with_cuda);
   }
   if (const auto found = find_program(choice.python)) return *found;
   throw Unusable(
@@ -32,30 +25,49 @@ fs::path choose_interpreter(const EnvironmentChoice& choice) {
                   choice.python));
 }
 
-void prepend(std::string& list, const fs::path& folder) {
-  list = list.empty() ? folder.string() : folder.string() + ':' + list;
+// Gives the variables what sitecustomize.py, load_provider.h and the split library look for.
+void add_provider(const Environment& environment, bool peer_access, Variables& variables) {
+  const Provider& provider = environment.provider;
+  variables["CROSSWIRE_PROVIDER"] = provider.name;
+  variables["CROSSWIRE_PROVIDER_LIBRARY"] =
+      provider.is_real() ? environment.python.torch_root / "lib/libtorch_cuda.so"
+                         : environment.runtime / "site/crosswire_emulated/libcrosswire_emulated.so";
+  variables["CROSSWIRE_DEVICE_COUNT"] = std::to_string(environment.devices);
+  variables.erase("CUDA_VISIBLE_DEVICES");  // The caller's setting has chosen the real GPUs.
+  if (provider.name == kNative) {
+    variables["CUDA_VISIBLE_DEVICES"] =
+        visible_devices({provider.gpus.begin(), provider.gpus.begin() + environment.devices});
+  } else if (provider.name == kSplit) {
+    variables["CROSSWIRE_SPLIT"] =
+        fmt::format("{},{},{}", provider.gpus.at(0).uuid, environment.devices,
+                    peer_access ? "peer" : "no-peer");
+    preload("libcrosswire_split.so", variables);
+  }
 }
 
 }  // namespace
 
 Environment prepare_environment(const EnvironmentChoice& choice, int devices, Variables variables) {
+  if (!choice.peer_access.empty() && choice.provider != kSplit) {
+    throw UsageError("--peer-access is the split provider's option; add --devices split");
+  }
+  const Machine machine = choice.provider == kEmulated ? Machine() : survey_machine();
+  const bool wants_cuda = choose_provider(choice.provider, devices, machine, {}).is_real();
   Environment environment;
-  environment.provider = choose_provider(choice.provider);
   environment.devices = devices;
   if (choice.python.empty()) variables["PYTHONNOUSERSITE"] = "1";
   const Variables plain = without_provider(variables);
-  environment.python = inspect_python(choose_interpreter(choice), plain);
+  environment.python = inspect_python(choose_interpreter(choice, wants_cuda), plain);
+  // A CPU build that was provisioned for want of a GPU is not the reason.
+  const auto torch_cuda = wants_cuda ? std::optional(environment.python.torch_cuda) : std::nullopt;
+  environment.provider = choose_provider(choice.provider, devices, machine, torch_cuda);
   environment.python.packages["crosswire"] = config::kVersion;  // Built when a case needs it.
   environment.compiler = choose_compiler(environment.python);
   environment.runtime = ensure_runtime(environment.python, environment.compiler, plain);
 
-  variables["CROSSWIRE_PROVIDER"] = environment.provider;
-  variables["CROSSWIRE_PROVIDER_LIBRARY"] =
-      environment.runtime / "site/crosswire_emulated/libcrosswire_emulated.so";
-  variables["CROSSWIRE_DEVICE_COUNT"] = std::to_string(devices);
-  variables.erase("CUDA_VISIBLE_DEVICES");  // The caller's setting is about its real GPUs.
-  prepend(variables["PYTHONPATH"], environment.runtime / "site");
-  prepend(variables["PATH"], environment.python.executable.parent_path());
+  add_provider(environment, choice.peer_access != "off", variables);
+  prepend_to_list(variables["PYTHONPATH"], environment.runtime / "site");
+  prepend_to_list(variables["PATH"], environment.python.executable.parent_path());
   // Both are for Inductor. conda-forge's finds its headers through the second.
   variables["CXX"] = environment.compiler;
   if (fs::exists(environment.python.prefix / "conda-meta")) {
@@ -75,8 +87,10 @@ Variables neutral_variables() {
       {"TORCH", "PYTORCH", "PYTHON", "TRITON", "INDUCTOR", "AOT_", "GTEST_", "CROSSWIRE_"});
   Variables variables = inherited_variables();
   std::erase_if(variables, [&](const auto& variable) {
-    return std::ranges::any_of(kPrefixes,
-                               [&](auto prefix) { return variable.first.starts_with(prefix); });
+    // An outer crosswire's split devices are this one's GPUs.
+    return variable.first != "CROSSWIRE_SPLIT" && std::ranges::any_of(kPrefixes, [&](auto prefix) {
+             return variable.first.starts_with(prefix);
+           });
   });
   return variables;
 }

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "harness/base/process.h"
+#include "harness/env/provider.h"
 #include "harness/env/python.h"
 
 namespace crosswire {
@@ -13,6 +14,7 @@ struct EnvironmentChoice {
   std::string torch;   // A release to provision.
   std::string python;  // Or an interpreter. With neither, the default release.
   std::string provider = "auto";
+  std::string peer_access;  // Between split devices: "on", "off", or empty for on.
 };
 
 // Something that is built only for the runs that need it.
@@ -28,7 +30,7 @@ struct Environment {
   Python python;
   std::filesystem::path compiler;
   std::filesystem::path runtime;
-  std::string provider;
+  Provider provider;
   int devices = 0;
   Variables variables;   // The whole process environment that gives an interpreter the devices.
   Built python_package;  // The reference's.

@@ -1,14 +1,18 @@
 # shellcheck shell=bash
 # Sourced, with $root set. Sets $preset, and $tools_bin to the folder of cmake and ctest.
-# The pinned tools are used if they can be had, and otherwise the system's.
+# The pinned tools are used if they can be had, and otherwise, or with $use_system_tools, the system's.
 
 give_up() {
   printf 'crosswire: %s\n' "$1" >&2
   exit 125
 }
 
-status=0
-tools=$("${root:?}/harness/env/provision.sh" tools --file "$root/harness/env/tools.txt") || status=$?
+generator=()
+status=3
+if [[ -z ${use_system_tools-} ]]; then
+  status=0
+  tools=$("${root:?}/harness/env/provision.sh" tools --file "$root/harness/env/tools.txt") || status=$?
+fi
 # shellcheck disable=SC2034
 case $status in
   0) preset=default tools_bin=$tools/bin ;;
@@ -20,6 +24,8 @@ Or install these (Debian 12 or Ubuntu 24.04 names), and pass --python PATH for a
   apt-get install g++ make cmake python3-dev libcli11-dev libfmt-dev nlohmann-json3-dev libtomlplusplus-dev libxxhash-dev"
     done
     preset=system tools_bin=$(dirname "$(command -v cmake)")
+    # Make would not compile a program until its libraries are linked.
+    if command -v ninja >/dev/null; then generator=(-G Ninja); fi
     ;;
   *) give_up "could not set up the build tools; the cause is above" ;;
 esac
@@ -36,7 +42,7 @@ configure_and_build() {
   shift 2
   if [[ ! -f $build/identity || $(<"$build/identity") != "$identity $*" ]]; then
     rm -rf "$build"
-    "${cmake[@]}" -S "$root" -B "$build" --preset "$preset" --log-level=WARNING "$@" >/dev/null || return
+    "${cmake[@]}" -S "$root" -B "$build" --preset "$preset" "${generator[@]}" --log-level=WARNING "$@" >/dev/null || return
     printf '%s' "$identity $*" >"$build/identity"
   fi
   "${cmake[@]}" --build "$build" --target "$target" --parallel "$(nproc)"

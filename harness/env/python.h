@@ -14,6 +14,7 @@ struct Python {
   std::filesystem::path prefix;
   std::string version;
   std::string torch_version;
+  std::string torch_cuda;  // Empty unless it is a CUDA build.
   std::filesystem::path torch_root;
   std::map<std::string, std::string> packages;  // Versions, by normalised name.
   std::string build_identity;                   // Changes whenever what links it must be rebuilt.

@@ -31,7 +31,7 @@ bool has_old_string_abi(const Environment& environment) {
 
 Built build_program(const fs::path& folder, const Environment& environment) {
   if (*config::kGTestFolder == '\0') {
-    return {{}, "needs GoogleTest; install it (libgtest-dev), and delete the checkout's build/"};
+    return {{}, "needs GoogleTest; install it (libgmock-dev), and delete the checkout's build/"};
   }
   if (has_old_string_abi(environment)) {
     return {{}, "needs a PyTorch with the C++11 ABI, such as conda-forge's, or PyPI's from 2.7"};

@@ -138,9 +138,10 @@ fs::path ensure_part(const Part& part, const Python& python, const fs::path& com
   if (fs::exists(runtime)) return runtime;
 
   // The build tree outlives a change of sources, so that an edit rebuilds only what it touches.
-  const fs::path build = cache_root() / "builds" /
-                         (name + digest(toolchain + tagged("sources", source_root().string()) +
-                                        tagged("cmake", config::kCMake)));
+  const fs::path build =
+      cache_root() / "builds" /
+      (name + digest(toolchain + tagged("sources", source_root().string()) +
+                     tagged("cmake", config::kCMake) + tagged("generator", config::kGenerator)));
   fs::create_directories(runtime.parent_path());
   fs::create_directories(build.parent_path());
   const Fd lock = lock_file(build.parent_path() / (name + digest(toolchain) + ".lock"),

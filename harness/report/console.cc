@@ -47,6 +47,10 @@ void add_message(const Result& result, std::vector<std::string>& lines) {
   }
   auto parts = split(message, '\n');
   std::erase_if(parts, [](std::string_view part) { return trim(part).empty(); });
+  // A failure may be a finding, which is shown with its details.
+  std::erase_if(parts, [&](std::string_view part) {
+    return std::ranges::count(result.findings, part, &Finding::message) > 0;
+  });
   for (size_t i = 0; i < std::min(parts.size(), kMessageLines); ++i) {
     lines.push_back(two_columns(shortened(parts[i]), i == 0 ? result.location : "", 2));
   }

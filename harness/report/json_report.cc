@@ -47,12 +47,15 @@ std::string format_json(const Report& report) {
   Json json = {{"schema", kSchema},
                {"torch", report.torch},
                {"python", report.python},
-               {"provider", report.provider},
+               {"provider", report.provider.name},
+               {"provider_reason", report.provider.reason},
+               {"gpus", Json::array()},
                {"devices", report.devices},
                {"interrupted", report.interrupted},
                {"unattached_probes", Json::array()},
                {"summary", Json::object()},
                {"results", Json::array()}};
+  for (const Gpu& gpu : report.provider.gpus) json["gpus"].push_back(gpu.name);
   for (const auto& [probe, reason] : unattached_probes(report)) {
     json["unattached_probes"].push_back({{"probe", probe}, {"reason", reason}});
   }

@@ -9,6 +9,7 @@
 #include "harness/base/errors.h"
 #include "harness/base/interrupt.h"
 #include "harness/base/text.h"
+#include "harness/run/source_lines.h"
 
 namespace crosswire {
 namespace {
@@ -34,6 +35,13 @@ Request make_request(const Attempt& attempt, const fs::path& program, const Vari
     request.environment["CROSSWIRE_FORCE_MISS"] = variation.forced_miss;
   }
   return request;
+}
+
+// The worker has not started CUDA, so each case that it forks can have GPUs of its own.
+void give_gpus(const std::vector<Gpu>& gpus, const Header& header, Request& request) {
+  const auto own = header.environment.find("CUDA_VISIBLE_DEVICES");
+  request.environment["CUDA_VISIBLE_DEVICES"] =
+      own == header.environment.end() ? visible_devices(gpus) : visible_devices(gpus, own->second);
 }
 
 void await_ending(const Fd& supervisor, Attempt& attempt) {
@@ -63,8 +71,8 @@ std::string read_log(const fs::path& path) {
 
 }  // namespace
 
-Executor::Executor(const Environment& environment, std::optional<double> timeout_seconds)
-    : environment_(environment), timeout_seconds_(timeout_seconds) {}
+Executor::Executor(const Environment& environment, const RunSettings& settings)
+    : environment_(environment), settings_(settings), gpus_(environment.provider.gpus) {}
 
 void Executor::check_environment(Language language) { worker_for(language, {}).start(); }
 
@@ -82,20 +90,28 @@ WorkerProcess& Executor::worker_for(Language language, const Variables& variable
 Attempt Executor::execute(const Case& subject, const Variation& variation) {
   Attempt attempt;
   attempt.script = subject.path;
-  attempt.timeout_seconds =
-      timeout_seconds_.value_or(subject.header.timeout_seconds.value_or(kDefaultTimeoutSeconds));
+  attempt.timeout_seconds = settings_.timeout_seconds.value_or(
+      subject.header.timeout_seconds.value_or(kDefaultTimeoutSeconds));
   try {
     const TemporaryFolder folder(scratch_.path());
     const fs::path program = subject.language == Language::kCpp
                                  ? environment_.programs.at(subject.path.parent_path()).path
                                  : "";
-    const Fd supervisor = worker_for(subject.language, subject.header.environment)
-                              .submit(make_request(attempt, program, variation, folder.path()));
+    Request request = make_request(attempt, program, variation, folder.path());
+    std::optional<GpuPool::Lease> lease;
+    if (environment_.provider.name == kNative) {
+      lease.emplace(gpus_, environment_.devices);
+      give_gpus(lease->gpus(), subject.header, request);
+    }
+    const Fd supervisor = worker_for(subject.language, subject.header.environment).submit(request);
     const auto started = std::chrono::steady_clock::now();
     await_ending(supervisor, attempt);
     attempt.seconds =
         std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
     attempt.events = parse_events(read_log(folder.path() / "events"));
+    drop_launches_of(settings_.allowed_kernels, attempt.events);
+    drop_launches_of(subject.header.allowed_kernels, attempt.events);
+    add_source_lines(attempt.events, environment_);
     const std::string gaps = read_log(folder.path() / "gaps");
     for (const std::string_view gap : split(gaps, '\n')) {
       if (!gap.empty()) attempt.gaps.emplace_back(gap);

@@ -8,21 +8,22 @@
 #include "harness/catalog/case.h"
 #include "harness/env/environment.h"
 #include "harness/run/attempt.h"
+#include "harness/run/gpu_pool.h"
+#include "harness/run/runner.h"
 #include "harness/run/worker_process.h"
 
 namespace crosswire {
 
 struct Variation {
   std::string fault;
-  std::string forced_miss;  // A cache layer.
+  std::string forced_miss;  // A cache layer, or one of the reference's caches.
 };
 
 // Executes cases, each in a process and a folder of its own, with empty graph caches.
 // Many threads may use it.
 class Executor {
  public:
-  // A `timeout_seconds` overrides every header's.
-  Executor(const Environment& environment, std::optional<double> timeout_seconds);
+  Executor(const Environment& environment, const RunSettings& settings);
 
   // Throws Unusable if the environment cannot run anything.
   void check_environment(Language language);
@@ -33,7 +34,8 @@ class Executor {
   WorkerProcess& worker_for(Language language, const Variables& variables);
 
   const Environment& environment_;
-  std::optional<double> timeout_seconds_;
+  const RunSettings& settings_;
+  GpuPool gpus_;
   TemporaryFolder scratch_;
   std::mutex mutex_;
   // PyTorch reads many variables at import, so each distinct set has its own worker.

@@ -46,9 +46,18 @@ bool fails_with(const Outcome& outcome, const Signature& signature) {
     return true;
   }
   return std::ranges::any_of(outcome.findings, [&](const Finding& finding) {
-    return finding.severity == Severity::kError && finding.kind == signature.finding &&
+    // A stray context is never more than a note.
+    return (finding.severity == Severity::kError || finding.kind == kStrayContext) &&
+           finding.kind == signature.finding &&
            (signature.layer.empty() || finding.layer() == signature.layer);
   });
+}
+
+constexpr const char* kLaunchCheckAbsent = "needs the launch check, which could not attach";
+
+// Only the launch check turns a right result into a failure.
+bool cannot_tell(const Outcome& outcome, const Signature& signature) {
+  return signature.finding == kForeignLaunch && is_blind_to(outcome.unattached, kForeignLaunch, "");
 }
 
 std::string describe(const Signature& signature) {
@@ -60,12 +69,18 @@ std::string describe(const Signature& signature) {
 
 }  // namespace
 
-std::optional<Result> refuse_to_run(const Case& subject, const Python& python, int devices) {
+std::optional<Result> refuse_to_run(const Case& subject, const Environment& environment) {
+  const Python& python = environment.python;
+  const int devices = environment.devices;
   const Header& header = subject.header;
   const auto skip = [&](std::string why) {
     return unexecuted(subject.id, Verdict::kSkip, std::move(why));
   };
   if (!subject.defect.empty()) return unexecuted(subject.id, Verdict::kError, subject.defect);
+  if (!header.real_cuda.empty() && !environment.provider.is_real()) {
+    return skip(
+        fmt::format("needs real CUDA for {}, and the devices are emulated", header.real_cuda));
+  }
   if (header.devices > devices) {
     return skip(
         fmt::format("needs {0} devices, and has {1}; use --count {0}", header.devices, devices));
@@ -99,7 +114,10 @@ Result judge(const Case& subject, const Python& python, const Outcome& outcome) 
   for (const KnownFailure& known : subject.header.known) {
     if (!is_met(known.affects, python)) continue;
     const std::string range = known.affects.package + known.affects.versions.text();
-    if (outcome.status == Outcome::Status::kPassed) {
+    if (cannot_tell(outcome, known.signature)) {
+      result.verdict = Verdict::kSkip;
+      result.message = kLaunchCheckAbsent;
+    } else if (outcome.status == Outcome::Status::kPassed) {
       result.verdict = Verdict::kFixed;
       result.explanation = fmt::format("recorded as failing on {}, but it passed", range);
     } else if (fails_with(outcome, known.signature)) {
@@ -137,6 +155,9 @@ Result judge_fault(const Case& subject, const Fault& fault, const Outcome& fault
   if (fails_with(faulted, fault.signature)) {
     result.verdict = Verdict::kPass;
     result.explanation = "passes without the fault, and fails with it as declared";
+  } else if (cannot_tell(faulted, fault.signature)) {
+    result.verdict = Verdict::kSkip;
+    result.message = kLaunchCheckAbsent;
   } else if (result.verdict == Verdict::kPass) {
     result.verdict = Verdict::kFail;
     result.message = "the case passed with the fault in place, so it does not catch it";

@@ -11,7 +11,7 @@
 namespace crosswire {
 
 // The result of a case that must not be executed here, if it is one.
-std::optional<Result> refuse_to_run(const Case& subject, const Python& python, int devices);
+std::optional<Result> refuse_to_run(const Case& subject, const Environment& environment);
 
 // The same, if something that the case needs could not be built.
 std::optional<Result> refuse_unbuilt(const Case& subject, const Environment& environment);

@@ -33,6 +33,14 @@ struct Judge : testing::Test {
   Outcome recorded = outcome(Status::kFailed, "got cuda:0", "FXGraphCache");
 };
 
+TEST_F(Judge, WithNoLaunchCheckAForeignLaunchIsNotFixed) {
+  subject.header.known[0].signature = {"was launched", "foreign-launch", ""};
+  Outcome passed = outcome(Status::kPassed);
+  EXPECT_EQ(verdict(passed), Verdict::kFixed);
+  passed.unattached["launches"] = "too old";
+  EXPECT_EQ(verdict(passed), Verdict::kSkip);
+}
+
 TEST_F(Judge, OnlyTheRecordedFailureOnARecordedReleaseIsKnown) {
   EXPECT_EQ(verdict(recorded), Verdict::kKnown);
   EXPECT_EQ(verdict(outcome(Status::kFailed, "wrong values", "FXGraphCache")), Verdict::kFail);

@@ -76,10 +76,10 @@ Reading read_exception(const Event& raised, const Attempt& attempt) {
   const bool own_mistake = was_raised_in(traceback, attempt.script) &&
                            (type == "NameError" || type == "SyntaxError" || type == "ImportError" ||
                             type == "IndentationError" || type == "TabError");
-  const bool not_judged = type == "ModuleNotFoundError" || type == "MemoryError" ||
-                          type == "BrokenProcessPool" || type == "TimeoutExpired" ||
-                          contains(error, "CppCompileError") ||
-                          contains(error, "InvalidCxxCompiler");
+  const bool not_judged =
+      type == "ModuleNotFoundError" || type == "MemoryError" || type == "BrokenProcessPool" ||
+      type == "TimeoutExpired" || contains(error, "CppCompileError") ||
+      contains(error, "no kernel image is available") || contains(error, "InvalidCxxCompiler");
   const bool broken = own_mistake || not_judged || text_of(exception, "scope") == "set-up";
   return {broken ? Status::kBroken : Status::kFailed, error, location};
 }
@@ -124,16 +124,28 @@ Reading read_attempt(const Attempt& attempt) {
                                                         : "; to skip, raise unittest.SkipTest")};
 }
 
+// A script cannot see one when its result is right, and sees another error on each kind of machine
+// when it is not. So this is the failure, before whatever the script made of it.
+void add_foreign_launch(const Findings& findings, Reading& reading) {
+  const auto launch = std::ranges::find(findings, kForeignLaunch, &Finding::kind);
+  if (launch == findings.end() || reading.status == Status::kBroken) return;
+  reading.message = launch->message + (reading.message.empty() ? "" : '\n' + reading.message);
+  if (reading.location.empty()) reading.location = launch->facts.value("location", "");
+  reading.status = Status::kFailed;
+}
+
 }  // namespace
 
 Outcome interpret(const Attempt& attempt) {
   Reading reading = read_attempt(attempt);
+  Findings findings = reading.status == Status::kSkipped ? Findings() : diagnose(attempt.events);
+  add_foreign_launch(findings, reading);
   return {reading.status,
           std::move(reading.message),
           std::move(reading.location),
           attempt.ending.output,
           attempt.seconds,
-          reading.status == Status::kSkipped ? Findings() : diagnose(attempt.events),
+          std::move(findings),
           unattached_probes(attempt.events)};
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "harness/diagnose/diagnose.h"
+#include "harness/env/provider.h"
 
 namespace crosswire {
 
@@ -37,7 +38,7 @@ struct Result {
 struct Report {
   std::string torch;
   std::string python;
-  std::string provider;
+  Provider provider;
   int devices = 0;
   bool interrupted = false;
   std::vector<Result> results;

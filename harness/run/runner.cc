@@ -29,9 +29,11 @@ Outcome investigate(Executor& executor, const Case& subject, const std::string& 
   std::map<std::string, Outcome> reruns;
   for (Finding& finding : outcome.findings) {
     if (finding.kind != kCacheKeyCollision) continue;
-    const auto [rerun, is_new] = reruns.try_emplace(finding.layer());
+    // The reference has several caches in its one layer.
+    const std::string cache = finding.facts.value("cache", finding.layer());
+    const auto [rerun, is_new] = reruns.try_emplace(cache);
     if (is_new) {
-      rerun->second = interpret(executor.execute(subject, {fault, finding.layer()}));
+      rerun->second = interpret(executor.execute(subject, {fault, cache}));
       outcome.seconds += rerun->second.seconds;
     }
     record_rerun(finding, rerun->second);
@@ -40,8 +42,7 @@ Outcome investigate(Executor& executor, const Case& subject, const std::string& 
 }
 
 Result run_clean(Executor& executor, const Case& subject, const Environment& environment) {
-  if (auto refusal = refuse_to_run(subject, environment.python, environment.devices))
-    return *refusal;
+  if (auto refusal = refuse_to_run(subject, environment)) return *refusal;
   if (auto refusal = refuse_unbuilt(subject, environment)) return *refusal;
   return judge(subject, environment.python, investigate(executor, subject, ""));
 }
@@ -66,7 +67,7 @@ std::vector<Result> run_one(Executor& executor, const Case& subject, const Envir
 
 Report run_cases(const std::vector<Case>& cases, const Environment& environment,
                  const RunSettings& settings, const std::function<void(Result&)>& finished) {
-  Executor executor(environment, settings.timeout_seconds);
+  Executor executor(environment, settings);
   try {
     for (const Case& subject : cases) executor.check_environment(subject.language);
   } catch (const Unusable&) {

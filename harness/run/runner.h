@@ -14,7 +14,8 @@ struct RunSettings {
   int jobs = 1;
   int repeat = 1;
   bool faults = false;
-  std::optional<double> timeout_seconds;
+  std::optional<double> timeout_seconds;  // Overrides every header's.
+  std::vector<std::string> allowed_kernels;
 };
 
 // Calls `finished` with each result as it comes, one call at a time. The report has them in the

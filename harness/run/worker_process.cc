@@ -32,6 +32,7 @@ WorkerProcess::WorkerProcess(const Environment& environment, Language language,
   variables["OMP_NUM_THREADS"] = "1";
   variables["TORCHINDUCTOR_COMPILE_THREADS"] = "1";
   for (const auto& [name, value] : extra) variables[name] = value;
+  if (environment.provider.is_real()) preload("libcrosswire_launches.so", variables);
   command_.own_group = true;
 }
 

@@ -1,0 +1,98 @@
+#include "harness/env/provider.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <charconv>
+
+#include "config.h"
+#include "fixtures/split/layout.h"
+#include "harness/base/errors.h"
+#include "harness/base/files.h"
+#include "harness/base/text.h"
+
+namespace crosswire {
+namespace {
+
+std::string count_of_gpus(const Machine& machine) {
+  return machine.gpus.size() == 1 ? "there is one GPU"
+                                  : fmt::format("there are {} GPUs", machine.gpus.size());
+}
+
+// Empty if there is none.
+std::string obstacle_to(const std::string& provider, int devices, const Machine& machine,
+                        const std::optional<std::string>& torch_cuda) {
+  if (provider == kEmulated) return {};
+  if (machine.gpus.empty()) return machine.absence;
+  if (torch_cuda && torch_cuda->empty()) return "this PyTorch is not a CUDA build";
+  const long major = torch_cuda ? std::strtol(torch_cuda->c_str(), nullptr, 10) : 12;
+  if (major > machine.cuda_major) {
+    return fmt::format("the driver runs CUDA {}, and CUDA {} is needed", machine.cuda_major, major);
+  }
+  if (provider == kNative) {
+    if (std::ssize(machine.gpus) >= devices) return {};
+    return fmt::format("{}, and {} devices are needed", count_of_gpus(machine), devices);
+  }
+  if (machine.is_split) return "this GPU is split already";
+  if (major != 12 && major != 13) return fmt::format("split needs CUDA 12 or 13, not {}", major);
+  if (devices <= splitting::kMaxDevices) return {};
+  return fmt::format("split gives at most {} devices, not {}", splitting::kMaxDevices, devices);
+}
+
+}  // namespace
+
+Provider choose_provider(const std::string& requested, int devices, const Machine& machine,
+                         const std::optional<std::string>& torch_cuda) {
+  Provider provider{requested, "it was asked for", machine.gpus};
+  if (requested == "auto") {
+    provider.reason = count_of_gpus(machine);
+    for (const char* name : {kNative, kSplit, kEmulated}) {
+      provider.name = name;
+      const std::string obstacle = obstacle_to(name, devices, machine, torch_cuda);
+      if (obstacle.empty()) break;
+      provider.reason = obstacle;
+    }
+  } else if (const auto obstacle = obstacle_to(requested, devices, machine, torch_cuda);
+             !obstacle.empty()) {
+    throw Unusable(
+        fmt::format("the {} provider is not available: {}; --devices emulated needs no GPU",
+                    requested, obstacle));
+  }
+  if (provider.name != kNative) provider.gpus.resize(provider.is_real() ? 1 : 0);
+  if (provider.name == kNative && machine.is_split) {
+    provider.reason += "; its GPUs are really one, which an outer crosswire has split";
+  }
+  return provider;
+}
+
+std::string visible_devices(const std::vector<Gpu>& gpus,
+                            const std::optional<std::string>& selection) {
+  std::vector<std::string> uuids;
+  if (!selection) {
+    for (const Gpu& gpu : gpus) uuids.push_back(gpu.uuid);
+  } else {
+    for (std::string_view entry : split(*selection, ',')) {
+      entry = trim(entry);
+      size_t index = gpus.size();
+      std::from_chars(entry.data(), entry.data() + entry.size(), index);
+      if (index >= gpus.size()) break;
+      uuids.push_back(gpus[index].uuid);
+    }
+  }
+  return fmt::format("{}", fmt::join(uuids, ","));
+}
+
+void preload(const char* library, Variables& variables) {
+  const fs::path folder = config::kPreloadFolder;
+  // The loader would only warn, and go on without it.
+  if (!fs::exists(folder / library) || contains(folder.string(), ":")) {
+    throw Unusable(fmt::format("cannot preload {}: it is missing, or its path has a colon",
+                               (folder / library).string()));
+  }
+  // A space separates too, but not in the search path.
+  const bool has_space = contains(folder.string(), " ");
+  if (has_space) prepend_to_list(variables["LD_LIBRARY_PATH"], folder);
+  prepend_to_list(variables["LD_PRELOAD"], has_space ? library : folder / library);
+}
+
+}  // namespace crosswire
