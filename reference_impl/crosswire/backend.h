@@ -54,4 +54,8 @@ class Backend {
 // for eager code. It computes constants once, and frees each tensor after its last use.
 const std::shared_ptr<const Backend>& interpreter();
 
+// The interpreter, but each chain of pointwise operators that needs no gradient is compiled by
+// NVRTC and replayed as a CUDA graph. Null unless the devices are real and LibTorch has its NVRTC.
+const std::shared_ptr<const Backend>& gpu_backend();
+
 }  // namespace crosswire

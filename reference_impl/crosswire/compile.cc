@@ -17,7 +17,7 @@ class CompiledFunction::State {
       : function_(std::move(function)), options_(std::move(options)), location_(location) {
     TORCH_CHECK_VALUE(function_, "crosswire::compile: expected a function, got an empty one");
     if (!options_.cache) options_.cache = CompileCache::global();
-    if (!options_.backend) options_.backend = interpreter();
+    if (!options_.backend) options_.backend = gpu_backend() ? gpu_backend() : interpreter();
   }
 
   const Specialisation* find(at::TensorList inputs) const {

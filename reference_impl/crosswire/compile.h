@@ -30,7 +30,7 @@ struct CompileOptions {
   // Gets the reason whenever a kind of call must run eagerly. By default that is a warning.
   std::function<void(const std::string&)> on_fallback = {};
   std::shared_ptr<CompileCache> cache = {};     // CompileCache::global() by default.
-  std::shared_ptr<const Backend> backend = {};  // interpreter() by default.
+  std::shared_ptr<const Backend> backend = {};  // gpu_backend(), or else interpreter().
   // Calls that would need more run eagerly.
   size_t max_traces = 64;
 };

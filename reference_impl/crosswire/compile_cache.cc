@@ -2,26 +2,9 @@
 
 #include <torch/version.h>
 
-#include "crosswire/seams.h"
+#include "crosswire/compiler/look_up.h"
 
 namespace crosswire {
-namespace {
-
-template <class Entry, class Make>
-std::shared_ptr<const Entry> look_up(std::map<std::string, std::weak_ptr<const Entry>>& entries,
-                                     std::string_view cache, const Key& circumstances,
-                                     const Make& make) {
-  const Key key = rules().key_for(cache, circumstances);
-  std::erase_if(entries, [](const auto& entry) { return entry.second.expired(); });
-  std::weak_ptr<const Entry>& slot = entries[key.digest()];
-  std::shared_ptr<const Entry> entry = slot.lock();
-  const bool hit = entry != nullptr;
-  if (!hit) slot = entry = make(key);
-  if (Observer* watcher = observer()) watcher->cache_used(cache, key, hit, circumstances);
-  return entry;
-}
-
-}  // namespace
 
 const std::shared_ptr<CompileCache>& CompileCache::global() {
   static const auto instance = std::make_shared<CompileCache>();
@@ -38,11 +21,12 @@ CompileCache::Found CompileCache::find_or_make(Graph graph, const Binding& bindi
   for (size_t role = 0; role < binding.size(); ++role) {
     circumstances.add(artifact->graph.roles.at(role).name(), binding[role].str());
   }
-  found.executable = look_up(executables_, kExecutableCache, circumstances, [&](const Key& key) {
-    found.bound = true;
-    return std::make_shared<const Executable>(
-        Executable{key, binding, backend, artifact, backend->load(artifact, binding)});
-  });
+  found.executable =
+      detail::look_up(executables_, kExecutableCache, circumstances, [&](const Key& key) {
+        found.bound = true;
+        return std::make_shared<const Executable>(
+            Executable{key, binding, backend, artifact, backend->load(artifact, binding)});
+      });
   return found;
 }
 
@@ -56,7 +40,7 @@ std::shared_ptr<const Artifact> CompileCache::artifact_for(Graph graph, const Bi
                       architectures.emplace_back(backend.architecture(binding[role])));
   }
   graph.describe(circumstances);
-  return look_up(artifacts_, kArtifactCache, circumstances, [&](const Key& key) {
+  return detail::look_up(artifacts_, kArtifactCache, circumstances, [&](const Key& key) {
     std::optional<std::string> code = disk_ ? disk_->load(key) : std::nullopt;
     found.read_from_disk = code.has_value();
     found.compiled = !code;

@@ -44,7 +44,8 @@ TEST(DataParallel, RefusesAReplicaThatIsNotOneAndLeavesTheOriginalIntact) {
   const auto run_with = [&](ReplicaFactory factory) {
     DataParallel(model, {.make_replica = std::move(factory)})(x);
   };
-  EXPECT_ERROR(run_with([&] { return model; }), "layer.weight is shared");
+  EXPECT_ERROR(run_with([&]() -> std::shared_ptr<torch::nn::Module> { return model; }),
+               "layer.weight is shared");
   EXPECT_ERROR(run_with([] { return std::make_shared<Plain>(); }), "build both in the same way");
   EXPECT_ERROR(run_with([] { return nullptr; }), "null pointer");
   EXPECT_CLOSE(model->forward(x), expected);

@@ -30,7 +30,7 @@ int64_t without_autocast(c10::DispatchKeySet keys) {
                                                              const c10::TensorImpl* tensor,
                                                              Scratch& scratch) {
   const auto one = [&](auto value) {
-    scratch[0] = static_cast<int64_t>(value);
+    scratch[0] = static_cast<int64_t>(value);  // NOLINT(bugprone-signed-char-misuse): an index.
     return c10::IntArrayRef(scratch.data(), 1);
   };
   switch (property) {

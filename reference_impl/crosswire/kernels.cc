@@ -45,7 +45,7 @@ MaternKernelImpl::MaternKernelImpl(double nu, const KernelOptions& options)
 
 at::Tensor MaternKernelImpl::correlation(const at::Tensor& distance) const {
   const at::Tensor r = distance * std::sqrt(2 * nu_);
-  const at::Tensor decay = r.neg().exp();
+  at::Tensor decay = r.neg().exp();
   if (nu_ == 0.5) return decay;
   return nu_ == 1.5 ? (r + 1) * decay : (r + 1 + r.square() / 3) * decay;
 }

@@ -27,6 +27,7 @@ struct Specialisation;
 
 inline constexpr std::string_view kArtifactCache = "artifact";
 inline constexpr std::string_view kExecutableCache = "executable";
+inline constexpr std::string_view kModuleCache = "module";
 inline constexpr std::string_view kScatterCache = "scatter";
 
 // Each decision that some framework once got wrong, made rightly. A fault overrides one.

@@ -65,7 +65,8 @@ TEST(Threads, ShareOneDataParallelThroughErrors) {
 }
 
 TEST(Threads, TrainWithOneCompiledFunctionInEveryReplica) {
-  // Autograd's own threads are ordered by atomics inside LibTorch, which ThreadSanitizer cannot see.
+  // Autograd's own threads are ordered by atomics inside LibTorch, which ThreadSanitizer cannot
+  // see.
   c10::AutogradState& autograd = c10::AutogradState::get_tls_state();
   autograd.set_multithreading_enabled(false);
   const auto squash = compile([](const at::Tensor& y) { return y.tanh(); });

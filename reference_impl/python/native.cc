@@ -38,8 +38,9 @@ class PythonThread {
 struct StopWorkers {
   void operator()(Workers* workers) const {
     if (!Py_IsInitialized()) return;
-    const py::gil_scoped_release unlocked;
+    PyThreadState* unlocked = PyEval_SaveThread();
     delete workers;
+    PyEval_RestoreThread(unlocked);
   }
 };
 

@@ -9,6 +9,7 @@ set_source_files_properties(${library_sources} PROPERTIES UNITY_GROUP library)
 set_source_files_properties(main.cc ${unit_tests} PROPERTIES UNITY_GROUP tests)
 set_source_files_properties(${cases} PROPERTIES UNITY_GROUP cases)
 
+# These run on emulated devices, which leaves the fused kernels to ci/gpu.
 function(add_reference_test name flags)
   add_executable(reference_${name}_test main.cc ${library_sources} ${ARGN})
   set_target_properties(reference_${name}_test PROPERTIES UNITY_BUILD_MODE GROUP)
@@ -17,7 +18,7 @@ function(add_reference_test name flags)
   target_compile_options(reference_${name}_test PRIVATE -O0 ${flags})
   target_link_options(reference_${name}_test PRIVATE ${flags})
   crosswire_test(reference-tests/${name} reference
-    ${crosswire} exec ${environment} --count 4 -- $<TARGET_FILE:reference_${name}_test>)
+    ${crosswire} exec ${environment} --count 4 -- $<TARGET_FILE:reference_${name}_test> --gtest_filter=-Fused*)
   set_property(TEST reference-tests/${name} APPEND PROPERTY ENVIRONMENT OMP_NUM_THREADS=1)
 endfunction()
 

@@ -24,7 +24,7 @@ void convert_tensors(c10::IValue& value, const Convert& convert) {
         list.set(i, std::move(tensor));
       }
     }
-    value = std::move(list);
+    value = list;
   }
 }
 

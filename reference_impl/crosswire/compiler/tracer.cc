@@ -122,7 +122,7 @@ class Tracer {
     return watched;
   }
 
-  const at::Tensor& real(const at::Tensor& tensor) const {
+  at::Tensor real(const at::Tensor& tensor) const {
     const Watched* watched = Watched::of(tensor, *watch_);
     return watched && watched->original().defined() ? watched->original() : tensor;
   }

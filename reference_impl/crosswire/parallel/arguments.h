@@ -34,7 +34,7 @@ inline Tensors part_of(const Tensors& tensors, Cursor& next) {
 }
 template <class Other>
 const Other& part_of(const Other& shared, Cursor&) {
-  return shared;
+  return shared;  // NOLINT(bugprone-return-const-ref-from-parameter): the caller's argument.
 }
 template <class... Items>
 auto part_of(const std::tuple<Items...>& items, Cursor& next) {
