@@ -32,7 +32,8 @@ TEST(ModuleState, ATiedWeightGetsBothGradientsAndAnUnusedOneZeros) {
   const auto model = make_on<Tied>(gpu(0));
   const at::Tensor x = random_on(gpu(0), {6, 4});
   const Tensors expected = gradients_of(model->forward(x), {model->decoder});
-  DataParallel(model)(x).sin().sum().backward();
+  DataParallel parallel(model);
+  parallel(x).sin().sum().backward();
   EXPECT_CLOSE(model->encoder->weight.grad(), expected[0]);
   EXPECT_CLOSE(model->unused.grad(), at::zeros({2}, at::kDouble));
   EXPECT_FALSE(model->fixed.grad().defined());

@@ -19,6 +19,8 @@ import torch._inductor.config
 from torch._dynamo.utils import counters
 
 torch.manual_seed(0)
+# With TF32, a convolution's rounding depends on the size of the batch.
+torch.backends.cudnn.allow_tf32 = False
 # The patches and width of DINOv2's small model, with one block of its twelve.
 model = timm.create_model("vit_small_patch14_dinov2", img_size=28, depth=1, init_values=0.5)
 model.to("cuda:0")
