@@ -1,11 +1,10 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # Sourced, with $root set and the caller's arguments. Takes a leading --python PATH from them, and
 # sets $options, which configure the tests' tree, $build, for that interpreter or the default one.
 
 # shellcheck source=harness/env/find_tools.sh
 source "${root:?}/harness/env/find_tools.sh"
 
-# shellcheck disable=SC2034
 python=
 options=()
 if [[ ${1-} == --python ]]; then
@@ -15,5 +14,4 @@ if [[ ${1-} == --python ]]; then
 elif [[ $preset == system ]]; then
   give_up "with no micromamba, mamba or conda, pass --python PATH for a Python that has PyTorch, GPyTorch and pytest"
 fi
-# shellcheck disable=SC2034
 build=$root/build/$preset

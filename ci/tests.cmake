@@ -11,10 +11,11 @@ set(pytest -m pytest -q -p no:cacheprovider)
 add_test(NAME doctor COMMAND ${crosswire} doctor ${environment})
 set_tests_properties(doctor PROPERTIES FIXTURES_SETUP environment)
 
+# Only the cases, and gpu_tests.cmake, use any GPU that the machine has.
 function(crosswire_test name label)
   add_test(NAME ${name} COMMAND ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES LABELS ${label} FIXTURES_REQUIRED environment TIMEOUT 1200
-    ENVIRONMENT "CROSSWIRE_UNDER_TEST=${crosswire}")
+    ENVIRONMENT "CROSSWIRE_UNDER_TEST=${crosswire};CUDA_VISIBLE_DEVICES=-1")
 endfunction()
 
 file(GLOB_RECURSE case_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/cases cases/*.py cases/*.cc)
@@ -23,7 +24,7 @@ foreach(file ${case_files})
   string(REGEX REPLACE "\\.(py|cc)$" "" id ${file})
   string(REPLACE "_" "-" id ${id})
   crosswire_test(${id} requires-multigpu ${crosswire} run ${id} ${environment})
-  set_tests_properties(${id} PROPERTIES SKIP_RETURN_CODE 125)
+  set_tests_properties(${id} PROPERTIES SKIP_RETURN_CODE 125 ENVIRONMENT "" RESOURCE_GROUPS 2,gpus:1)
 endforeach()
 crosswire_test(faults faults ${crosswire} run --faults ${environment})
 
@@ -51,4 +52,7 @@ endforeach()
 if(NOT CMAKE_TOOLCHAIN_FILE MATCHES "conda.cmake$")
   # It provisions older releases, which takes a conda package manager.
   set_tests_properties(releases/test_releases PROPERTIES DISABLED ON)
+endif()
+if(CROSSWIRE_GPU_TESTS)
+  include(ci/gpu_tests.cmake)
 endif()

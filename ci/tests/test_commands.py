@@ -44,7 +44,9 @@ os.kill(int(worker), 9)
         ("run --torch 1.13.1", 125, "2.3 or newer"),
         ("run --python /no/python", 125, "no such program"),
         ("run --python /bin/true", 125, "did not answer as Python"),
-        ("run --devices split", 125, "no split provider"),
+        ("run --devices split", 125, "the split provider is not available"),
+        ("run --peer-access off", 2, "--devices split"),
+        ("doctor --resource-file /tmp/none.json", 125, "no GPU to share out"),
         ("run --faults gpytorch/dense", 125, "declares a fault"),
     ],
 )

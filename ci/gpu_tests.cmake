@@ -1,0 +1,38 @@
+# The tests that need a GPU. Each names its provider, so none can fall back to the emulator.
+
+set(split --devices split ${environment})
+set(reports ${PROJECT_BINARY_DIR}/reports)
+
+add_test(NAME gpu/doctor COMMAND ${crosswire} doctor ${split})
+set_tests_properties(gpu/doctor PROPERTIES LABELS gpu FIXTURES_SETUP gpu)
+
+# `processors` keeps CTest from starting more cases than there are cores.
+function(crosswire_gpu_test name processors)
+  add_test(NAME gpu/${name} COMMAND ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(gpu/${name} PROPERTIES LABELS gpu FIXTURES_REQUIRED gpu TIMEOUT 1800
+    PROCESSORS ${processors} ENVIRONMENT "CROSSWIRE_UNDER_TEST=${crosswire};PYTHONPATH=${PROJECT_SOURCE_DIR}/ci/tests:$ENV{PYTHONPATH}")
+endfunction()
+
+crosswire_gpu_test(cases 4 ${crosswire} run ${split} --json ${reports}/cases.json)
+crosswire_gpu_test(faults 4 ${crosswire} run --faults ${split} --json ${reports}/faults.json)
+crosswire_gpu_test(four-devices 4
+  ${crosswire} run arguments gpytorch reference replica ${split} --count 4 --json ${reports}/four-devices.json)
+set_tests_properties(gpu/cases gpu/four-devices PROPERTIES FAIL_REGULAR_EXPRESSION "SKIP  ")
+crosswire_gpu_test(split 1
+  ${crosswire} exec ${split} --count 4 -- ${CROSSWIRE_PYTHON} ${pytest} fixtures/split/test_split.py)
+crosswire_gpu_test(reference 1
+  ${crosswire} exec ${split} --count 4 -- $<TARGET_FILE:reference_plain_test>)
+crosswire_gpu_test(reference-python 1
+  ${crosswire} exec ${split} --count 3 -- ${CROSSWIRE_PYTHON} ${pytest} reference_impl/tests)
+# The runtime probes the driver in ways that are meant to fail, so only the kernels are judged.
+crosswire_gpu_test(compute-sanitizer 1
+  ${crosswire} exec ${split} -- env PYTORCH_NO_CUDA_MEMORY_CACHING=1
+  compute-sanitizer --error-exitcode 1 --report-api-errors no
+  $<TARGET_FILE:reference_plain_test> --gtest_filter=Fused*)
+set_tests_properties(gpu/compute-sanitizer PROPERTIES FAIL_REGULAR_EXPRESSION "SKIPPED;0 tests")
+
+file(GLOB suites CONFIGURE_DEPENDS ci/tests/gpu/test_*.py)
+foreach(suite ${suites})
+  get_filename_component(name ${suite} NAME_WE)
+  crosswire_gpu_test(${name} 2 ${CROSSWIRE_PYTHON} ${pytest} -rsP ${suite})
+endforeach()
