@@ -94,6 +94,25 @@ def test_a_model_that_was_compiled_already(in_place, again):
     assert list(model.state_dict()) == ["layer.weight", "layer.bias"]
 
 
+def test_the_replicas_backward_graphs_run_at_the_same_time():
+    from torch._dynamo.backends.common import aot_autograd
+
+    meeting = threading.Barrier(2, timeout=60)
+
+    def compile_backward(graph, inputs):
+        def run(*arguments):
+            meeting.wait()
+            return graph(*arguments)
+
+        return run
+
+    backend = aot_autograd(fw_compiler=lambda graph, inputs: graph, bw_compiler=compile_backward)
+    model, x = Net(), batch()
+    expected = gradients(model, x)
+    parallel = crosswire.DataParallel(model, [0, 1], compile={"backend": backend})
+    assert_close(gradients(parallel, x), expected)
+
+
 def test_a_timm_vit_with_inductor():
     pytest.importorskip("timm")
     case = pathlib.Path(__file__).parents[2] / "cases/reference/timm_vit.py"

@@ -4,6 +4,8 @@ Tracing patches state that all threads share, so no replica may run while anothe
 """
 
 import contextlib
+import contextvars
+import functools
 import importlib
 import types
 from collections.abc import Callable, Hashable, Mapping
@@ -50,6 +52,24 @@ def compiling_backward_now() -> contextlib.AbstractContextManager[Any]:
         force_non_lazy_backward_lowering=True
     )
     return patch
+
+
+@functools.cache
+def let_backward_graphs_overlap() -> None:
+    """Works round pytorch#185372, by the copy that later releases make.
+
+    Each compiled backward graph enters the one Context that backward() stashed. So where two
+    devices' threads run theirs at once, the second fails.
+    """
+    fetch = getattr(torch._C, "_get_obj_in_tls", None)
+    if fetch is None:
+        return
+
+    def fetch_a_copy(key: str) -> Any:
+        value = fetch(key)
+        return value.copy() if isinstance(value, contextvars.Context) else value
+
+    torch._C._get_obj_in_tls = fetch_a_copy
 
 
 def _traits(leaf: Any) -> Hashable:

@@ -31,6 +31,7 @@ class Runner:
                 self._compiles = self._always_compiles or _compiling.holds_compiled_code(module)
             if not self._compiles:
                 return self._apply(inputs, in_turn=False)
+            _compiling.let_backward_graphs_overlap()
             signature = self._signatures.of(inputs)
             outputs = self._apply(inputs, in_turn=signature not in self._signatures)
             self._signatures.add(signature)
