@@ -26,12 +26,22 @@ if(CROSSWIRE_PYTHON)
   include(harness/env/torch.cmake)
   add_subdirectory(fixtures)
   add_subdirectory(harness/probes)
+  add_subdirectory(harness/pytest_plugin)
   add_subdirectory(harness/worker)
   # These are built by name, when something needs them.
   add_subdirectory(reference_impl)
   set_target_properties(crosswire_reference PROPERTIES EXCLUDE_FROM_ALL ON)
   add_subdirectory(reference_impl/python)
   add_subdirectory(harness/case_runner)
+  # Their time goes on pybind11's templates, and little of a run is spent in them.
+  target_compile_options(crosswire-worker PRIVATE -O0)
+  target_compile_options(crosswire_emulated_native PRIVATE -O1)
+  if(CROSSWIRE_HARNESS)
+    # The tests use the ones that the harness builds.
+    set_target_properties(crosswire-worker crosswire_emulated_native crosswire_probes_native
+      PROPERTIES EXCLUDE_FROM_ALL ON)
+    target_compile_options(crosswire_emulated PRIVATE -O0)
+  endif()
 endif()
 if(CROSSWIRE_HARNESS)
   add_subdirectory(fixtures/cuda)

@@ -1,4 +1,3 @@
-set(preload_folder ${PROJECT_BINARY_DIR}/fixtures/cuda)
 configure_file(env/config.h.in config.h @ONLY)
 
 add_library(crosswire_harness STATIC
@@ -9,7 +8,9 @@ add_library(crosswire_harness STATIC
   base/version.cc
   catalog/catalog.cc
   catalog/header.cc
+  catalog/saved_case.cc
   catalog/script_block.cc
+  diagnose/activity.cc
   diagnose/caches.cc
   diagnose/diagnose.cc
   diagnose/events.cc
@@ -19,6 +20,7 @@ add_library(crosswire_harness STATIC
   diagnose/operators.cc
   diagnose/reference.cc
   diagnose/replicas.cc
+  env/dependencies.cc
   env/environment.cc
   env/folders.cc
   env/gpus.cc
@@ -44,12 +46,16 @@ target_link_libraries(crosswire_harness PUBLIC
   fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 
 add_executable(crosswire
+  cli/check_command.cc
   cli/doctor_command.cc
   cli/exec_command.cc
+  cli/findings_command.cc
   cli/list_command.cc
   cli/main.cc
   cli/options.cc
-  cli/run_command.cc)
+  cli/presentation.cc
+  cli/run_command.cc
+  cli/save.cc)
 target_link_libraries(crosswire PRIVATE crosswire_harness CLI11::CLI11)
 
 if(CROSSWIRE_TESTS)

@@ -42,6 +42,9 @@ struct Header {
   std::vector<std::string> links;
   VersionRange python_versions;
   std::vector<Requirement> dependencies;
+  std::vector<std::string> requirements;  // As written. Those with a marker or URL are here alone.
+  bool as_check = false;                  // It is run and judged as `check` would.
+  std::vector<std::string> arguments;
   int devices = kMinDevices;
   std::string real_cuda;  // What it needs that for, if it does.
   std::vector<std::string> allowed_kernels;
@@ -56,6 +59,7 @@ enum class Language : std::uint8_t { kPython, kCpp };
 struct Case {
   std::string id;
   std::filesystem::path path;
+  std::string module;  // For `check -m`, which has no path.
   Language language = Language::kPython;
   Header header;
   std::string defect;  // Why the header could not be read. Such a case is an `error`, not left out.

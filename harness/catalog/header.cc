@@ -166,32 +166,72 @@ toml::table parse_toml(const std::string& text) {
   }
 }
 
-}  // namespace
+std::vector<std::string> read_texts(const toml::table& table, std::string_view key) {
+  return read_list(table, key, [&](const toml::node& item) {
+    std::string text = as_string(item, key);
+    if (text.find('\0') != text.npos) refuse(item, fmt::format("`{}` cannot hold a NUL", key));
+    return text;
+  });
+}
 
-Header parse_header(std::string_view script, Language language) {
-  const toml::table document =
-      parse_toml(script_block(script, language == Language::kCpp ? "//" : "#"));
-  as_table(document, "script", {"requires-python", "dependencies", "tool"});
-  const toml::node* ours = document.at_path("tool.crosswire").node();
-  if (!ours) refuse(document, "the header has no [tool.crosswire] table");
-  const auto& table = as_table(*ours, "tool.crosswire",
+void read_our_table(const toml::node& ours, Header& header) {
+  const auto& table = as_table(ours, "tool.crosswire",
                                {"summary", "links", "devices", "real_cuda", "allow_kernels",
-                                "timeout", "env", "known", "faults"});
-  Header header;
-  header.python_versions = optional_range(document, "requires-python");
-  header.dependencies = read_list(document, "dependencies", read_dependency);
+                                "timeout", "env", "known", "faults", "as_check", "args"});
   header.summary = required_text(table, "summary");
-  header.links =
-      read_list(table, "links", [](const toml::node& link) { return as_string(link, "links"); });
+  header.links = read_texts(table, "links");
   read_limits(table, header);
   if (table.contains("real_cuda")) header.real_cuda = required_text(table, "real_cuda");
-  header.allowed_kernels = read_list(table, "allow_kernels", [](const toml::node& pattern) {
-    return as_string(pattern, "allow_kernels");
-  });
+  header.allowed_kernels = read_texts(table, "allow_kernels");
   if (const toml::node* node = table.get("env")) header.environment = read_environment(*node);
   header.known = read_list(table, "known", read_known);
   header.faults = read_list(table, "faults", read_fault);
+  if (const toml::node* node = table.get("as_check")) {
+    if (!node->is_boolean()) refuse(*node, "`as_check` must be true or false");
+    header.as_check = node->value_or(false);
+  }
+  header.arguments = read_texts(table, "args");
+  if (table.contains("args") && !header.as_check) {
+    refuse(*table.get("args"), "`args` goes with as_check = true");
+  }
+}
+
+Header read_document(const toml::table& document, bool is_case) {
+  as_table(document, "script", {"requires-python", "dependencies", "tool"});
+  Header header;
+  if (const toml::node* ours = document.at_path("tool.crosswire").node()) {
+    read_our_table(*ours, header);
+  } else if (is_case) {
+    refuse(document, "the header has no [tool.crosswire] table");
+  }
+  header.python_versions = optional_range(document, "requires-python");
+  header.requirements = read_texts(document, "dependencies");
+  for (size_t i = 0; i < header.requirements.size(); ++i) {
+    try {
+      header.dependencies.push_back(read_dependency(*document["dependencies"][i].node()));
+    } catch (const HeaderError&) {
+      // A script that was not written for crosswire may have any that pip reads.
+      if (is_case && !header.as_check) throw;
+    }
+  }
   return header;
+}
+
+}  // namespace
+
+Header parse_header(std::string_view script, Language language) {
+  const bool is_cpp = language == Language::kCpp;
+  const toml::table document = parse_toml(script_block(script, is_cpp ? "//" : "#"));
+  Header header = read_document(document, /*is_case=*/true);
+  if (is_cpp && header.as_check) {
+    refuse(*document.at_path("tool.crosswire.as_check").node(), "`as_check` is for Python");
+  }
+  return header;
+}
+
+Header parse_script_header(std::string_view script) {
+  if (!has_script_block(script)) return Header();
+  return read_document(parse_toml(script_block(script, "#")), /*is_case=*/false);
 }
 
 }  // namespace crosswire

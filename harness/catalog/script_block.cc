@@ -1,6 +1,7 @@
 #include "harness/catalog/script_block.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -56,6 +57,35 @@ std::string script_block(std::string_view script, const std::string& comment) {
     toml.append(line->substr(std::min(comment.size() + 1, line->size()))).push_back('\n');
   }
   throw HeaderError(number(opening), fmt::format("the header has no closing \"{}\"", closer));
+}
+
+bool has_script_block(std::string_view script) {
+  const std::string text = normalised(script);
+  return std::ranges::any_of(split(text, '\n'),
+                             [](std::string_view line) { return is_marker(line, "# /// script"); });
+}
+
+std::string replace_script_block(std::string_view script, const std::string& block) {
+  const std::string text = normalised(script);
+  const auto lines = split(text, '\n');
+  const auto find = [&](auto from, std::string_view marker) {
+    return std::find_if(from, lines.end(), [&](auto line) { return is_marker(line, marker); });
+  };
+  auto begin = find(lines.begin(), "# /// script");
+  auto end = find(begin, "# ///");
+  if (end != lines.end()) {
+    ++end;
+  } else {
+    end = lines.begin();
+    for (size_t i = 0; i < std::min<size_t>(2, lines.size()) && lines[i].starts_with('#'); ++i) {
+      if (lines[i].starts_with("#!") || contains(lines[i], "coding")) {
+        end = lines.begin() + static_cast<std::ptrdiff_t>(i) + 1;
+      }
+    }
+    begin = end;
+  }
+  return fmt::format("{}{}{}{}", fmt::join(lines.begin(), begin, "\n"),
+                     begin == lines.begin() ? "" : "\n", block, fmt::join(end, lines.end(), "\n"));
 }
 
 }  // namespace crosswire

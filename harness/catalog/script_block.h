@@ -16,4 +16,8 @@ struct HeaderError : std::runtime_error {
 // line numbers are the script's. `comment` starts each of its lines: # in Python, and // in C++.
 std::string script_block(std::string_view script, const std::string& comment);
 
+// These two are for Python. A new block goes below the lines that must stay first.
+bool has_script_block(std::string_view script);
+std::string replace_script_block(std::string_view script, const std::string& block);
+
 }  // namespace crosswire

@@ -34,6 +34,12 @@ int exec_command(const Options& options) {
         fmt::format("exec: there is no program {}", shell_quote(command.arguments[0])));
   command.arguments[0] = *program;
 
+  if (!environment.provider.is_real()) {
+    preload("libcrosswire_attach.so", command.variables);
+  } else if (options.launch_check) {
+    preload("libcrosswire_launches.so", command.variables);
+  }
+
   const TemporaryFolder scratch;
   const fs::path gap_log = scratch.path() / "gaps";
   command.variables["CROSSWIRE_GAP_LOG"] = gap_log;

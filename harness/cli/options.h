@@ -18,7 +18,9 @@ struct Options {
   std::vector<std::string> patterns;
   std::string json;
   std::string resource_file;
+  std::string save;
   bool strict = false;
+  bool launch_check = false;
   RunSettings run;
   std::vector<std::string> command;
 };

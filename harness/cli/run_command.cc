@@ -7,8 +7,8 @@
 #include "harness/base/interrupt.h"
 #include "harness/base/text.h"
 #include "harness/cli/commands.h"
+#include "harness/cli/presentation.h"
 #include "harness/env/reference.h"
-#include "harness/report/console.h"
 #include "harness/report/json_report.h"
 
 namespace crosswire {
@@ -16,38 +16,11 @@ namespace {
 
 std::string rerun_command(const Result& result, const Options& options,
                           const Environment& environment) {
-  std::string command = "crosswire run";
-  const auto add = [&](const char* flag, const std::string& value) {
-    if (!value.empty()) command += fmt::format(" {} {}", flag, shell_quote(value));
-  };
-  const bool looks_like_a_flag = result.id.starts_with('-');
-  if (!looks_like_a_flag) command += ' ' + shell_quote(result.id);
-  add("--torch", options.environment.torch);
-  add("--python", options.environment.python);
-  if (options.environment.provider != "auto") add("--devices", options.environment.provider);
-  add("--peer-access", options.environment.peer_access);
-  if (environment.devices != kMinDevices) add("--count", std::to_string(environment.devices));
-  if (options.run.timeout_seconds) add("--timeout", fmt::to_string(*options.run.timeout_seconds));
-  for (const std::string& folder : options.case_folders) add("--cases", folder);
-  for (const std::string& kernel : options.run.allowed_kernels) add("--allow-kernel", kernel);
-  if (options.run.faults) command += " --faults";
-  if (looks_like_a_flag) add("--", result.id);
-  return command;
-}
-
-ConsoleStyle console_style(const Environment& environment) {
-  Variables variables = inherited_variables();
-  return {
-      fmt::format("torch {}, {} x{}", environment.python.torch_version, environment.provider.name,
-                  environment.devices),
-      {environment.python.torch_root.parent_path(), fs::current_path()},
-      isatty(STDOUT_FILENO) != 0 && variables["NO_COLOR"].empty() && variables["TERM"] != "dumb"};
-}
-
-// Output that nobody reads any more must not cost the run its JSON report.
-void show(const std::string& text) {
-  std::fwrite(text.data(), 1, text.size(), stdout);
-  std::fflush(stdout);
+  const std::string flags =
+      repeated_options(options, environment) + (options.run.faults ? " --faults" : "");
+  const std::string id = shell_quote(result.id);
+  return result.id.starts_with('-') ? fmt::format("crosswire run{} -- {}", flags, id)
+                                    : fmt::format("crosswire run {}{}", id, flags);
 }
 
 }  // namespace

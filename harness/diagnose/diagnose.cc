@@ -22,6 +22,18 @@ Findings diagnose(const Events& events) {
   return findings;
 }
 
+Findings diagnose_after(Events earlier, const Events& events) {
+  static const std::set<std::string> kCauses = {"guards-installed", "cache-write", "cache-hit",
+                                                "peer-enabled", "device-used"};
+  // Outside a compilation, a hit is a symptom of its own.
+  std::erase_if(earlier, [](const Event& event) {
+    const std::string name = text_of(event, "event");
+    return !kCauses.contains(name) || (name == "cache-hit" && text_of(event, "compile").empty());
+  });
+  earlier.insert(earlier.end(), events.begin(), events.end());
+  return diagnose(earlier);
+}
+
 UnattachedProbes unattached_probes(const Events& events) {
   UnattachedProbes probes;
   for (const Event* event : events_named(events, "probe-unattached")) {

@@ -14,6 +14,9 @@ using Findings = std::vector<Finding>;
 // Errors first, causes before their effects, and each once.
 Findings diagnose(const Events& events);
 
+// The findings of `events` alone, though their causes may lie in `earlier`.
+Findings diagnose_after(Events earlier, const Events& events);
+
 // Why each probe that could not attach did not, by its name.
 using UnattachedProbes = std::map<std::string, std::string>;
 UnattachedProbes unattached_probes(const Events& events);

@@ -8,6 +8,7 @@
 #include "config.h"
 #include "harness/base/errors.h"
 #include "harness/base/files.h"
+#include "harness/env/folders.h"
 #include "harness/env/releases.h"
 #include "harness/env/runtime.h"
 
@@ -26,13 +27,20 @@ fs::path choose_interpreter(const EnvironmentChoice& choice, bool with_cuda) {
 }
 
 // Gives the variables what sitecustomize.py, load_provider.h and the split library look for.
-void add_provider(const Environment& environment, bool peer_access, Variables& variables) {
+void add_provider(const Environment& environment, const EnvironmentChoice& choice,
+                  Variables& variables) {
   const Provider& provider = environment.provider;
   variables["CROSSWIRE_PROVIDER"] = provider.name;
   variables["CROSSWIRE_PROVIDER_LIBRARY"] =
       provider.is_real() ? environment.python.torch_root / "lib/libtorch_cuda.so"
                          : environment.runtime / "site/crosswire_emulated/libcrosswire_emulated.so";
   variables["CROSSWIRE_DEVICE_COUNT"] = std::to_string(environment.devices);
+  variables["CROSSWIRE_TORCH_LIBRARY"] = environment.python.torch_root / "lib/libtorch_cpu.so";
+  variables["CROSSWIRE_HEADER_DIR"] = cache_root() / "headers";
+  if (choice.memory && provider.is_real()) {
+    throw UsageError("--memory is the emulated provider's option; add --devices emulated");
+  }
+  if (choice.memory) variables["CROSSWIRE_DEVICE_MEMORY"] = std::to_string(*choice.memory);
   variables.erase("CUDA_VISIBLE_DEVICES");  // The caller's setting has chosen the real GPUs.
   if (provider.name == kNative) {
     variables["CUDA_VISIBLE_DEVICES"] =
@@ -40,7 +48,7 @@ void add_provider(const Environment& environment, bool peer_access, Variables& v
   } else if (provider.name == kSplit) {
     variables["CROSSWIRE_SPLIT"] =
         fmt::format("{},{},{}", provider.gpus.at(0).uuid, environment.devices,
-                    peer_access ? "peer" : "no-peer");
+                    choice.peer_access != "off" ? "peer" : "no-peer");
     preload("libcrosswire_split.so", variables);
   }
 }
@@ -55,7 +63,10 @@ Environment prepare_environment(const EnvironmentChoice& choice, int devices, Va
   const bool wants_cuda = choose_provider(choice.provider, devices, machine, {}).is_real();
   Environment environment;
   environment.devices = devices;
-  if (choice.python.empty()) variables["PYTHONNOUSERSITE"] = "1";
+  if (choice.python.empty()) {
+    environment.release = full_release(choice.torch.empty() ? default_release() : choice.torch);
+    variables["PYTHONNOUSERSITE"] = "1";
+  }
   const Variables plain = without_provider(variables);
   environment.python = inspect_python(choose_interpreter(choice, wants_cuda), plain);
   // A CPU build that was provisioned for want of a GPU is not the reason.
@@ -65,9 +76,10 @@ Environment prepare_environment(const EnvironmentChoice& choice, int devices, Va
   environment.compiler = choose_compiler(environment.python);
   environment.runtime = ensure_runtime(environment.python, environment.compiler, plain);
 
-  add_provider(environment, choice.peer_access != "off", variables);
+  add_provider(environment, choice, variables);
   prepend_to_list(variables["PYTHONPATH"], environment.runtime / "site");
   prepend_to_list(variables["PATH"], environment.python.executable.parent_path());
+  variables["CROSSWIRE_COMMAND"] = fs::read_symlink("/proc/self/exe");  // For the pytest plugin.
   // Both are for Inductor. conda-forge's finds its headers through the second.
   variables["CXX"] = environment.compiler;
   if (fs::exists(environment.python.prefix / "conda-meta")) {
@@ -79,6 +91,14 @@ Environment prepare_environment(const EnvironmentChoice& choice, int devices, Va
 
 Variables without_provider(Variables variables) {
   variables.erase("CROSSWIRE_PROVIDER");
+  return variables;
+}
+
+Variables callers_variables() {
+  Variables variables = inherited_variables();
+  for (const char* name : {"CROSSWIRE_EVENTS", "CROSSWIRE_FAULT", "CROSSWIRE_FORCE_MISS"}) {
+    variables.erase(name);
+  }
   return variables;
 }
 

@@ -14,7 +14,8 @@ struct EnvironmentChoice {
   std::string torch;   // A release to provision.
   std::string python;  // Or an interpreter. With neither, the default release.
   std::string provider = "auto";
-  std::string peer_access;  // Between split devices: "on", "off", or empty for on.
+  std::string peer_access;         // Between split devices: "on", "off", or empty for on.
+  std::optional<uint64_t> memory;  // Of each emulated device, in bytes.
 };
 
 // Something that is built only for the runs that need it.
@@ -25,8 +26,16 @@ struct Built {
   std::string log = {};
 };
 
+// The packages that were installed for one case.
+struct Additions {
+  std::filesystem::path site;
+  Python python;         // The environment's, with them.
+  std::string obstacle;  // Why they could not be.
+};
+
 // Everything that is needed to run code on a provider's devices.
 struct Environment {
+  std::string release;  // Empty for the user's own interpreter.
   Python python;
   std::filesystem::path compiler;
   std::filesystem::path runtime;
@@ -35,6 +44,11 @@ struct Environment {
   Variables variables;   // The whole process environment that gives an interpreter the devices.
   Built python_package;  // The reference's.
   std::map<std::filesystem::path, Built> programs;  // For each folder of C++ cases.
+  std::map<std::string, Additions> additions;       // By the case's id.
+
+  const Python& python_for(const std::string& id) const {
+    return additions.contains(id) ? additions.at(id).python : python;
+  }
 };
 
 // Provisions and builds whatever is missing. Throws Unusable or UsageError.
@@ -45,5 +59,8 @@ Variables without_provider(Variables variables);
 
 // Ours, less whatever would make a verdict depend on the shell that crosswire was started from.
 Variables neutral_variables();
+
+// Ours, less what would hide the script from the probes.
+Variables callers_variables();
 
 }  // namespace crosswire

@@ -5,7 +5,6 @@
 
 #include <charconv>
 
-#include "config.h"
 #include "fixtures/split/layout.h"
 #include "harness/base/errors.h"
 #include "harness/base/files.h"
@@ -83,7 +82,8 @@ std::string visible_devices(const std::vector<Gpu>& gpus,
 }
 
 void preload(const char* library, Variables& variables) {
-  const fs::path folder = config::kPreloadFolder;
+  const fs::path folder =
+      fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "fixtures/cuda";
   // The loader would only warn, and go on without it.
   if (!fs::exists(folder / library) || contains(folder.string(), ":")) {
     throw Unusable(fmt::format("cannot preload {}: it is missing, or its path has a colon",

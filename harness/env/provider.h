@@ -30,7 +30,7 @@ Provider choose_provider(const std::string& requested, int devices, const Machin
 std::string visible_devices(const std::vector<Gpu>& gpus,
                             const std::optional<std::string>& selection = {});
 
-// Loads one of the harness's two libraries into every process, above those that are there already.
+// Loads one of the harness's libraries into every process, above those that are there already.
 void preload(const char* library, Variables& variables);
 
 }  // namespace crosswire

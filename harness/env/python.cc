@@ -11,6 +11,11 @@
 
 namespace crosswire {
 
+bool Python::has(const std::string& package, const VersionRange& versions) const {
+  const auto installed = packages.find(package);
+  return installed != packages.end() && versions.contains(installed->second);
+}
+
 Python inspect_python(const std::filesystem::path& executable, const Variables& variables) {
   const Captured result =
       run_and_capture({{executable, source_root() / "harness/env/describe_python.py"}, variables},

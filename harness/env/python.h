@@ -5,6 +5,7 @@
 #include <string>
 
 #include "harness/base/process.h"
+#include "harness/base/version.h"
 
 namespace crosswire {
 
@@ -18,6 +19,8 @@ struct Python {
   std::filesystem::path torch_root;
   std::map<std::string, std::string> packages;  // Versions, by normalised name.
   std::string build_identity;                   // Changes whenever what links it must be rebuilt.
+
+  bool has(const std::string& package, const VersionRange& versions) const;
 };
 
 // Throws Unusable, with what to install.

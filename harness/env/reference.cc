@@ -9,6 +9,7 @@
 #include "harness/base/files.h"
 #include "harness/base/text.h"
 #include "harness/catalog/catalog.h"
+#include "harness/env/dependencies.h"
 #include "harness/env/runtime.h"
 
 namespace crosswire {
@@ -80,6 +81,7 @@ void build_for_cases(const std::vector<Case>& cases, Environment& environment) {
     }
   }
   if (std::ranges::any_of(cases, imports_reference)) add_python_package(environment);
+  for (const Case& subject : cases) add_dependencies(subject, environment);
 }
 
 const Built* part_needed_by(const Case& subject, const Environment& environment) {

@@ -36,7 +36,7 @@ std::vector<std::string> packages_of(const std::string& version, bool with_cuda)
 
 std::string default_release() { return std::string(trim(read_file(release_table() / "default"))); }
 
-fs::path provision_release(std::string version, bool with_cuda) {
+std::string full_release(std::string version) {
   if (!std::regex_match(version, std::regex(R"(\d{1,3}\.\d{1,3}(\.\d{1,3})?)"))) {
     throw UsageError(
         fmt::format("--torch takes a release such as {}, not {}; for any other build "
@@ -44,6 +44,12 @@ fs::path provision_release(std::string version, bool with_cuda) {
                     default_release(), shell_quote(version)));
   }
   if (std::ranges::count(version, '.') == 1) version += ".0";
+  return version;
+}
+
+fs::path provision_release(std::string version, bool with_cuda,
+                           const std::vector<std::string>& extra_packages) {
+  version = full_release(version);
   require_supported_torch(version);
 
   Command command{packages_of(version, with_cuda)};
@@ -51,6 +57,7 @@ fs::path provision_release(std::string version, bool with_cuda) {
                            {source_root() / "harness/env/provision.sh",
                             "torch-" + version + (with_cuda ? "-cuda" : "")});
   command.arguments.insert(command.arguments.end(), {"--file", release_table() / "common.txt"});
+  command.arguments.insert(command.arguments.end(), extra_packages.begin(), extra_packages.end());
   command.variables["CROSSWIRE_CACHE_DIR"] = cache_root();
   const Captured result = run_and_capture(command, Capture::kOutput);
   if (result.status == kNoPackageManager) {

@@ -19,10 +19,6 @@
 namespace crosswire {
 namespace {
 
-std::string digest(std::string_view text) {
-  return fmt::format("{:016x}", XXH3_64bits(text.data(), text.size()));
-}
-
 // Each part is tagged and sized, so that two different keys never join to the same text.
 std::string tagged(std::string_view tag, std::string_view value) {
   return fmt::format("{} {}\n{}\n", tag, value.size(), value);
@@ -112,6 +108,10 @@ void build_part(const Part& part, const Python& python, const fs::path& compiler
 
 }  // namespace
 
+std::string digest(std::string_view text) {
+  return fmt::format("{:016x}", XXH3_64bits(text.data(), text.size()));
+}
+
 fs::path choose_compiler(const Python& python) {
   // A system interpreter's prefix is /usr, whose compiler is no better than the one in CXX.
   const bool is_conda = fs::exists(python.prefix / "conda-meta");
@@ -162,7 +162,8 @@ fs::path ensure_runtime(const Python& python, const fs::path& compiler,
   const Part runtime{"the emulator, probes and worker",
                      "all",
                      "Unspecified",
-                     {"fixtures", "harness/base/fd.h", "harness/probes", "harness/worker"}};
+                     {"fixtures", "harness/base/fd.h", "harness/probes", "harness/pytest_plugin",
+                      "harness/worker"}};
   return ensure_part(runtime, python, compiler, variables);
 }
 

@@ -43,8 +43,8 @@ target_compile_definitions(crosswire::torch INTERFACE
 target_link_libraries(crosswire::torch INTERFACE
   ${torch_root}/lib/libc10.so ${torch_root}/lib/libtorch_cpu.so)
 
-# LibTorch's own dependencies are its loader's business.
-target_link_options(crosswire::torch INTERFACE LINKER:--allow-shlib-undefined)
+# LibTorch's own dependencies are its loader's business, and an old-style path serves them too.
+target_link_options(crosswire::torch INTERFACE LINKER:--allow-shlib-undefined,--disable-new-dtags)
 
 add_library(crosswire::torch_python INTERFACE IMPORTED)
 target_link_libraries(crosswire::torch_python INTERFACE

@@ -13,7 +13,8 @@ bool is_infrastructure(const py::handle& frame) {
   auto package = name.cast<std::string>();
   package.resize(std::min(package.size(), package.find('.')));
   return package == "torch" || package == "triton" || package == "crosswire" ||
-         package.starts_with("crosswire_") || standard.contains(package);
+         package == "_pytest" || package == "pluggy" || package.starts_with("crosswire_") ||
+         standard.contains(package);
 }
 
 std::string utf8(const py::handle& value) {

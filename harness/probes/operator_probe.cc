@@ -11,6 +11,7 @@ namespace crosswire::probes {
 namespace {
 
 py::handle report_failure;
+py::handle report_first_tensor;
 
 // Runs Python in the middle of an operator, leaving no trace in the interpreter's state.
 template <class Action>
@@ -25,6 +26,20 @@ void with_python(const Action& action) {
   }
 }
 
+// Inside a compiled region Dynamo would trace the report.
+template <class Report>
+void untraced(const Report& report) {
+  const py::object set_hook =
+      py::module_::import("torch._C").attr("_dynamo").attr("eval_frame").attr("set_eval_frame");
+  const py::object hook = set_hook(py::none());
+  with_python(report);
+  set_hook(hook);
+}
+
+void first_tensor_to_python(int device) {
+  with_python([&] { untraced([&] { report_first_tensor(device); }); });
+}
+
 void report_to_python(const std::string& op, const std::vector<TensorArgument>& arguments) {
   with_python([&] {
     using py::literals::operator""_a;
@@ -33,12 +48,7 @@ void report_to_python(const std::string& op, const std::vector<TensorArgument>& 
       items.append(py::dict("name"_a = argument.name, "device"_a = argument.device,
                             "dim"_a = argument.dim, "made_at"_a = argument.made_at));
     }
-    // Inside a compiled region Dynamo would trace the report.
-    const py::object set_hook =
-        py::module_::import("torch._C").attr("_dynamo").attr("eval_frame").attr("set_eval_frame");
-    const py::object hook = set_hook(py::none());
-    with_python([&] { report_failure(op, items); });
-    set_hook(hook);
+    untraced([&] { report_failure(op, items); });
   });
 }
 
@@ -50,9 +60,10 @@ std::string python_call_site() {
   return site;
 }
 
-void observe_operators(py::object on_failure) {
+void observe_operators(py::object on_failure, py::object on_first_tensor) {
+  report_first_tensor = on_first_tensor.release();
   report_failure = on_failure.release();
-  watch_operators({report_to_python, python_call_site});
+  watch_operators({report_to_python, python_call_site, first_tensor_to_python});
 }
 
 }  // namespace

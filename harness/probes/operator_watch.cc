@@ -4,6 +4,9 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/record_function.h>
 
+#include <array>
+#include <atomic>
+
 #include "fixtures/emulated/core/boxed.h"
 #include "harness/probes/birthplaces.h"
 
@@ -86,6 +89,9 @@ void report(const c10::OperatorName& name, const MixedCall& call) {
 
 void note_birthplace(const at::Tensor& tensor) {
   if (!has_device_memory(tensor) || Birthplaces::get().knows(storage_of(tensor))) return;
+  static std::array<std::atomic<bool>, 256> has_tensors = {};
+  const auto index = static_cast<unsigned char>(tensor.device().index());
+  if (!has_tensors[index].exchange(true)) active_sink.first_tensor(index);
   Birthplaces::get().record(storage_of(tensor), active_sink.call_site());
 }
 

@@ -59,6 +59,12 @@ void add_message(const Result& result, std::vector<std::string>& lines) {
 void add_finding(const Finding& finding, std::vector<std::string>& lines) {
   lines.push_back((finding.severity == Severity::kNote ? "note: " : "") + finding.message);
   for (const std::string& detail : finding.details) lines.push_back("  " + detail);
+  const std::string location = finding.facts.value("location", "");
+  if (!location.empty() && std::ranges::none_of(finding.details, [&](const std::string& detail) {
+        return contains(detail, location);
+      })) {
+    lines.push_back("  at " + location);
+  }
   const auto confirmed = finding.facts.value("confirmed", nlohmann::ordered_json());
   if (confirmed == true) lines.emplace_back("confirmed: passes with a miss forced in this cache");
   if (confirmed != false) return;
@@ -66,6 +72,15 @@ void add_finding(const Finding& finding, std::vector<std::string>& lines) {
   if (finding.facts.contains("after_forced_miss")) {
     lines.push_back("  then: " + finding.facts.value("after_forced_miss", ""));
   }
+}
+
+std::string unattached_lines(const Report& report) {
+  std::string text;
+  for (const auto& [probe, reason] : unattached_probes(report)) {
+    text += printable(
+        fmt::format("the {} probe could not attach, so it saw nothing: {}\n", probe, reason));
+  }
+  return text;
 }
 
 }  // namespace
@@ -76,7 +91,7 @@ std::string format_result(const Result& result, const ConsoleStyle& style) {
   add_message(result, lines);
   for (const Finding& finding : result.findings) add_finding(finding, lines);
   if (!result.explanation.empty()) lines.push_back(result.explanation);
-  if (result.verdict >= Verdict::kFail && !trim(result.output).empty()) {
+  if (style.repeats_output && result.verdict >= Verdict::kFail && !trim(result.output).empty()) {
     const std::string tail = last_lines(result.output, kOutputLines);
     for (const std::string_view line : split(tail, '\n')) lines.push_back("| " + shortened(line));
   }
@@ -99,11 +114,7 @@ std::string format_result(const Result& result, const ConsoleStyle& style) {
 }
 
 std::string format_summary(const Report& report, const ConsoleStyle& style) {
-  std::string text = "\n";
-  for (const auto& [probe, reason] : unattached_probes(report)) {
-    text += printable(
-        fmt::format("the {} probe could not attach, so it saw nothing: {}\n", probe, reason));
-  }
+  std::string text = "\n" + unattached_lines(report);
   std::vector<std::string> counts;
   for (const Verdict verdict : kVerdicts) {
     // Skips and failures are counted even at zero, so that their absence is stated.
@@ -119,6 +130,17 @@ std::string format_summary(const Report& report, const ConsoleStyle& style) {
     text += "nothing was judged\n";
   }
   return text;
+}
+
+std::string format_check_summary(const Report& report, const ConsoleStyle& style) {
+  if (report.results.empty()) return "\ninterrupted: nothing was judged\n";
+  const Result& result = report.results[0];
+  const std::string devices = fmt::format("{}", fmt::join(result.activity.device_names(), ", "));
+  return fmt::format("\n{}devices used: {}; graphs compiled: {}; error findings: {} ({})\n{}",
+                     unattached_lines(report), devices.empty() ? "none" : devices,
+                     result.activity.graphs,
+                     std::ranges::count(result.findings, Severity::kError, &Finding::severity),
+                     style.setting, result.verdict == Verdict::kSkip ? "nothing was judged\n" : "");
 }
 
 }  // namespace crosswire

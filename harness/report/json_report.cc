@@ -37,6 +37,8 @@ Json result_json(const Result& result) {
           {"location", text_or_null(result.location)},
           {"explanation", text_or_null(result.explanation)},
           {"findings", findings},
+          {"devices_used", result.activity.device_names()},
+          {"graphs", result.activity.graphs},
           {"rerun", result.rerun},
           {"output", result.output}};
 }

@@ -11,6 +11,7 @@ namespace crosswire {
 // All that was observed of one execution of a script.
 struct Attempt {
   std::string script;
+  bool as_check = false;
   int pid = 0;
   double timeout_seconds = 0;
   double seconds = 0;

@@ -15,21 +15,45 @@ namespace crosswire {
 namespace {
 
 constexpr double kDefaultTimeoutSeconds = 300;
+constexpr double kNoTimeoutSeconds = 1e6;
 constexpr double kSupervisorGraceSeconds = 30;
 constexpr std::uintmax_t kMaxLogMebibytes = 64;
 
-Request make_request(const Attempt& attempt, const fs::path& program, const Variation& variation,
+// Empty for a script that the worker itself runs.
+std::vector<std::string> command_for(const Case& subject, const Environment& environment) {
+  if (subject.language == Language::kCpp) {
+    return {environment.programs.at(subject.path.parent_path()).path, subject.path};
+  }
+  if (!subject.header.as_check) return {};
+  std::vector<std::string> command = {environment.python.executable, subject.path};
+  if (!subject.module.empty()) command = {environment.python.executable, "-m", subject.module};
+  command.insert(command.end(), subject.header.arguments.begin(), subject.header.arguments.end());
+  return command;
+}
+
+Variables variables_for(const Case& subject, const Environment& environment) {
+  Variables variables = subject.header.environment;
+  if (const auto added = environment.additions.find(subject.id);
+      added != environment.additions.end()) {
+    variables["PYTHONPATH"] =
+        environment.variables.at("PYTHONPATH") + ':' + added->second.site.string();
+  }
+  return variables;
+}
+
+Request make_request(const Attempt& attempt, const Variation& variation, bool attached,
                      const fs::path& folder) {
   for (const char* name : {"work", "tmp"}) fs::create_directory(folder / name);
   Request request{attempt.script,
-                  program,
-                  folder / "work",
+                  {},
+                  attached ? fs::current_path() : folder / "work",
                   attempt.timeout_seconds,
                   {{"CROSSWIRE_EVENTS", folder / "events"},
                    {"CROSSWIRE_GAP_LOG", folder / "gaps"},
-                   {"TMPDIR", folder / "tmp"},
                    {"TORCHINDUCTOR_CACHE_DIR", folder / "inductor"},
-                   {"TRITON_CACHE_DIR", folder / "triton"}}};
+                   {"TRITON_CACHE_DIR", folder / "triton"}},
+                  attached && variation.forced_miss.empty()};
+  if (!attached) request.environment["TMPDIR"] = folder / "tmp";
   if (!variation.fault.empty()) request.environment["CROSSWIRE_FAULT"] = variation.fault;
   if (!variation.forced_miss.empty()) {
     request.environment["CROSSWIRE_FORCE_MISS"] = variation.forced_miss;
@@ -74,14 +98,16 @@ std::string read_log(const fs::path& path) {
 Executor::Executor(const Environment& environment, const RunSettings& settings)
     : environment_(environment), settings_(settings), gpus_(environment.provider.gpus) {}
 
-void Executor::check_environment(Language language) { worker_for(language, {}).start(); }
+void Executor::check_environment(const Case& subject) { worker_for(subject, {}).start(); }
 
-WorkerProcess& Executor::worker_for(Language language, const Variables& variables) {
+WorkerProcess& Executor::worker_for(const Case& subject, const Variables& variables) {
+  // A fresh interpreter is a program like any other.
+  const Language language = subject.header.as_check ? Language::kCpp : subject.language;
   const std::scoped_lock lock(mutex_);
   auto& worker = workers_[{language, variables}];
   if (!worker) {
     worker = std::make_unique<WorkerProcess>(
-        environment_, language, variables,
+        environment_, language, settings_.attached, variables,
         scratch_.path() / fmt::format("worker-{}", workers_.size()));
   }
   return *worker;
@@ -90,20 +116,20 @@ WorkerProcess& Executor::worker_for(Language language, const Variables& variable
 Attempt Executor::execute(const Case& subject, const Variation& variation) {
   Attempt attempt;
   attempt.script = subject.path;
-  attempt.timeout_seconds = settings_.timeout_seconds.value_or(
-      subject.header.timeout_seconds.value_or(kDefaultTimeoutSeconds));
+  attempt.timeout_seconds =
+      settings_.timeout_seconds.value_or(subject.header.timeout_seconds.value_or(
+          settings_.attached ? kNoTimeoutSeconds : kDefaultTimeoutSeconds));
+  attempt.as_check = subject.header.as_check;
   try {
     const TemporaryFolder folder(scratch_.path());
-    const fs::path program = subject.language == Language::kCpp
-                                 ? environment_.programs.at(subject.path.parent_path()).path
-                                 : "";
-    Request request = make_request(attempt, program, variation, folder.path());
+    Request request = make_request(attempt, variation, settings_.attached, folder.path());
+    request.command = command_for(subject, environment_);
     std::optional<GpuPool::Lease> lease;
     if (environment_.provider.name == kNative) {
       lease.emplace(gpus_, environment_.devices);
       give_gpus(lease->gpus(), subject.header, request);
     }
-    const Fd supervisor = worker_for(subject.language, subject.header.environment).submit(request);
+    const Fd supervisor = worker_for(subject, variables_for(subject, environment_)).submit(request);
     const auto started = std::chrono::steady_clock::now();
     await_ending(supervisor, attempt);
     attempt.seconds =

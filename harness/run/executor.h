@@ -26,12 +26,14 @@ class Executor {
   Executor(const Environment& environment, const RunSettings& settings);
 
   // Throws Unusable if the environment cannot run anything.
-  void check_environment(Language language);
+  void check_environment(const Case& subject);
+
+  const RunSettings& settings() const { return settings_; }
 
   Attempt execute(const Case& subject, const Variation& variation);
 
  private:
-  WorkerProcess& worker_for(Language language, const Variables& variables);
+  WorkerProcess& worker_for(const Case& subject, const Variables& variables);
 
   const Environment& environment_;
   const RunSettings& settings_;

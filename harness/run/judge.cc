@@ -28,12 +28,8 @@ Result observed(const Case& subject, const Outcome& outcome) {
   result.output = outcome.output;
   result.findings = outcome.findings;
   result.unattached = outcome.unattached;
+  result.activity = outcome.activity;
   return result;
-}
-
-bool is_met(const Requirement& requirement, const Python& python) {
-  const auto installed = python.packages.find(requirement.package);
-  return installed != python.packages.end() && requirement.versions.contains(installed->second);
 }
 
 bool fails_with(const Outcome& outcome, const Signature& signature) {
@@ -70,7 +66,7 @@ std::string describe(const Signature& signature) {
 }  // namespace
 
 std::optional<Result> refuse_to_run(const Case& subject, const Environment& environment) {
-  const Python& python = environment.python;
+  const Python& python = environment.python_for(subject.id);
   const int devices = environment.devices;
   const Header& header = subject.header;
   const auto skip = [&](std::string why) {
@@ -89,8 +85,12 @@ std::optional<Result> refuse_to_run(const Case& subject, const Environment& envi
     return skip(
         fmt::format("needs Python {}, and has {}", header.python_versions.text(), python.version));
   }
+  if (const auto added = environment.additions.find(subject.id);
+      added != environment.additions.end() && !added->second.obstacle.empty()) {
+    return skip(added->second.obstacle);
+  }
   for (const Requirement& dependency : header.dependencies) {
-    if (is_met(dependency, python)) continue;
+    if (python.has(dependency.package, dependency.versions)) continue;
     const auto installed = python.packages.find(dependency.package);
     return skip(fmt::format("needs {}{}, {}", dependency.package, dependency.versions.text(),
                             installed == python.packages.end() ? "which is not installed"
@@ -112,7 +112,7 @@ Result judge(const Case& subject, const Python& python, const Outcome& outcome) 
   Result result = observed(subject, outcome);
   if (result.verdict != Verdict::kPass && result.verdict != Verdict::kFail) return result;
   for (const KnownFailure& known : subject.header.known) {
-    if (!is_met(known.affects, python)) continue;
+    if (!python.has(known.affects.package, known.affects.versions)) continue;
     const std::string range = known.affects.package + known.affects.versions.text();
     if (cannot_tell(outcome, known.signature)) {
       result.verdict = Verdict::kSkip;

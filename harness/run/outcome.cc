@@ -47,7 +47,8 @@ const Event* last_exception(const Attempt& attempt, const Matches& matches) {
 
 // A child's exit status says nothing, so the child's own exception speaks for it.
 Event root_cause(const Event& exception, const Attempt& attempt) {
-  if (text_of(exception, "type") != "CalledProcessError") return exception;
+  const std::string type = text_of(exception, "type");
+  if (type != "CalledProcessError" && type != "ChildFailedError") return exception;
   const Event* child = last_exception(attempt, [](const std::string& scope, bool in_main) {
     return scope == "process" && !in_main;
   });
@@ -63,6 +64,7 @@ Reading read_exception(const Event& raised, const Attempt& attempt) {
   const std::string error = root_error(text_of(exception, "type"), text_of(exception, "message"));
   const std::string type = error.substr(0, error.find(':'));
   std::string location = last_location_in(traceback, attempt.script);
+  if (location.empty()) location = last_location_in(traceback, text_of(exception, "main"));
   if (location.empty()) location = text_of(exception, "location");
 
   if (type.ends_with("SkipTest")) {
@@ -84,6 +86,18 @@ Reading read_exception(const Event& raised, const Attempt& attempt) {
   return {broken ? Status::kBroken : Status::kFailed, error, location};
 }
 
+// Any script may end by sys.exit, anywhere.
+Reading read_exit_status(const Attempt& attempt) {
+  if (attempt.ending.code == 0) {
+    if (activity_in(attempt.events).exercised_cuda) return {Status::kPassed, ""};
+    return {Status::kSkipped, "it never started CUDA, so there was nothing to check"};
+  }
+  if (const Event* cause = last_exception(attempt, [](const std::string&, bool) { return true; })) {
+    return read_exception(*cause, attempt);
+  }
+  return {Status::kFailed, fmt::format("exited with status {}", attempt.ending.code)};
+}
+
 Reading read_attempt(const Attempt& attempt) {
   if (!attempt.mishap.empty()) return {Status::kBroken, attempt.mishap};
   // Whatever followed a gap, even a pass or a hang, says nothing about the code under test.
@@ -100,14 +114,15 @@ Reading read_attempt(const Attempt& attempt) {
   }
   // A thread's uncaught error counts too: plain Python would print it and exit 0.
   for (const bool in_thread : {false, true}) {
-    if (const Event *exception =
-            last_exception(attempt, [&](const std::string& scope, bool in_main) {
-              // GoogleTest goes on after a failure, and later ones often follow from the first.
-              return in_main && scope != "later" && (scope == "thread") == in_thread;
-            })) {
+    if (const Event *exception = last_exception(attempt, [&](const std::string& scope,
+                                                             bool in_main) {
+          // GoogleTest goes on after a failure, and later ones often follow from the first.
+          return in_main && scope != "later" && scope != "test" && (scope == "thread") == in_thread;
+        })) {
       return read_exception(*exception, attempt);
     }
   }
+  if (attempt.as_check) return read_exit_status(attempt);
   const bool finished = std::ranges::any_of(
       events_named(attempt.events, "script-finished"),
       [&](const Event* event) { return field_of(*event, "pid") == attempt.pid; });
@@ -124,13 +139,16 @@ Reading read_attempt(const Attempt& attempt) {
                                                         : "; to skip, raise unittest.SkipTest")};
 }
 
-// A script cannot see one when its result is right, and sees another error on each kind of machine
-// when it is not. So this is the failure, before whatever the script made of it.
-void add_foreign_launch(const Findings& findings, Reading& reading) {
-  const auto launch = std::ranges::find(findings, kForeignLaunch, &Finding::kind);
-  if (launch == findings.end() || reading.status == Status::kBroken) return;
-  reading.message = launch->message + (reading.message.empty() ? "" : '\n' + reading.message);
-  if (reading.location.empty()) reading.location = launch->facts.value("location", "");
+// A script cannot see a foreign launch when its result is right, and sees another error on each
+// kind of machine when it is not. So that is the failure, before whatever the script made of it.
+// A script that is only checked need assert nothing, so there any error is.
+void fail_on_finding(const Findings& findings, bool as_check, Reading& reading) {
+  const auto cause = std::ranges::find_if(findings, [&](const Finding& finding) {
+    return as_check ? finding.severity == Severity::kError : finding.kind == kForeignLaunch;
+  });
+  if (cause == findings.end() || reading.status == Status::kBroken) return;
+  reading.message = cause->message + (reading.message.empty() ? "" : '\n' + reading.message);
+  if (reading.location.empty()) reading.location = cause->facts.value("location", "");
   reading.status = Status::kFailed;
 }
 
@@ -139,14 +157,15 @@ void add_foreign_launch(const Findings& findings, Reading& reading) {
 Outcome interpret(const Attempt& attempt) {
   Reading reading = read_attempt(attempt);
   Findings findings = reading.status == Status::kSkipped ? Findings() : diagnose(attempt.events);
-  add_foreign_launch(findings, reading);
+  fail_on_finding(findings, attempt.as_check, reading);
   return {reading.status,
           std::move(reading.message),
           std::move(reading.location),
           attempt.ending.output,
           attempt.seconds,
           std::move(findings),
-          unattached_probes(attempt.events)};
+          unattached_probes(attempt.events),
+          activity_in(attempt.events)};
 }
 
 }  // namespace crosswire

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "harness/diagnose/activity.h"
 #include "harness/diagnose/diagnose.h"
 #include "harness/run/attempt.h"
 
@@ -19,6 +20,7 @@ struct Outcome {
   double seconds = 0;
   Findings findings;
   UnattachedProbes unattached;
+  Activity activity = {};
 };
 
 Outcome interpret(const Attempt& attempt);

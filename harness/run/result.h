@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/diagnose/activity.h"
 #include "harness/diagnose/diagnose.h"
 #include "harness/env/provider.h"
 
@@ -32,6 +33,7 @@ struct Result {
   std::string output;
   Findings findings;
   UnattachedProbes unattached;
+  Activity activity;
   std::string rerun;
 };
 

@@ -25,7 +25,7 @@ void record_rerun(Finding& collision, const Outcome& rerun) {
 // Executes a case, then once more for each layer that is blamed, with a miss forced there alone.
 Outcome investigate(Executor& executor, const Case& subject, const std::string& fault) {
   Outcome outcome = interpret(executor.execute(subject, {fault, ""}));
-  if (outcome.status != Outcome::Status::kFailed) return outcome;
+  if (outcome.status != Outcome::Status::kFailed || !executor.settings().confirm) return outcome;
   std::map<std::string, Outcome> reruns;
   for (Finding& finding : outcome.findings) {
     if (finding.kind != kCacheKeyCollision) continue;
@@ -33,6 +33,9 @@ Outcome investigate(Executor& executor, const Case& subject, const std::string& 
     const std::string cache = finding.facts.value("cache", finding.layer());
     const auto [rerun, is_new] = reruns.try_emplace(cache);
     if (is_new) {
+      if (executor.settings().attached) {
+        fmt::print(stderr, "crosswire: running it again, with a miss forced in {}\n", cache);
+      }
       rerun->second = interpret(executor.execute(subject, {fault, cache}));
       outcome.seconds += rerun->second.seconds;
     }
@@ -44,7 +47,7 @@ Outcome investigate(Executor& executor, const Case& subject, const std::string& 
 Result run_clean(Executor& executor, const Case& subject, const Environment& environment) {
   if (auto refusal = refuse_to_run(subject, environment)) return *refusal;
   if (auto refusal = refuse_unbuilt(subject, environment)) return *refusal;
-  return judge(subject, environment.python, investigate(executor, subject, ""));
+  return judge(subject, environment.python_for(subject.id), investigate(executor, subject, ""));
 }
 
 std::vector<Result> run_one(Executor& executor, const Case& subject, const Environment& environment,
@@ -69,7 +72,7 @@ Report run_cases(const std::vector<Case>& cases, const Environment& environment,
                  const RunSettings& settings, const std::function<void(Result&)>& finished) {
   Executor executor(environment, settings);
   try {
-    for (const Case& subject : cases) executor.check_environment(subject.language);
+    for (const Case& subject : cases) executor.check_environment(subject);
   } catch (const Unusable&) {
     if (pending_interrupt() == 0) throw;
   }

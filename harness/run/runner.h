@@ -14,6 +14,9 @@ struct RunSettings {
   int jobs = 1;
   int repeat = 1;
   bool faults = false;
+  bool confirm = true;  // Reruns a failure with a miss forced in the cache that is blamed.
+  bool attached =
+      false;  // For `check`: the caller's folder, streams and threads, and no time limit.
   std::optional<double> timeout_seconds;  // Overrides every header's.
   std::vector<std::string> allowed_kernels;
 };

@@ -18,19 +18,23 @@ constexpr int kStartUpSeconds = 600;
 
 }  // namespace
 
-WorkerProcess::WorkerProcess(const Environment& environment, Language language,
+WorkerProcess::WorkerProcess(const Environment& environment, Language language, bool attached,
                              const Variables& extra, fs::path folder)
-    : command_{{environment.runtime / "bin/crosswire-worker"}, environment.variables},
+    : attached_(attached),
+      command_{{environment.runtime / "bin/crosswire-worker"}, environment.variables},
       folder_(std::move(folder)) {
   fs::create_directories(folder_);
   if (language == Language::kPython) command_.arguments.emplace_back(environment.python.executable);
   Variables& variables = command_.variables;
   // Empty attaches the probes with no log. Each case names its own.
   variables["CROSSWIRE_EVENTS"] = "";
-  variables["TMPDIR"] = folder_;
-  // Cases are the unit of parallelism, and a thread pool does not survive a fork.
-  variables["OMP_NUM_THREADS"] = "1";
-  variables["TORCHINDUCTOR_COMPILE_THREADS"] = "1";
+  if (!attached) {
+    variables["TMPDIR"] = folder_;
+    // Cases are the unit of parallelism, and a thread pool does not survive a fork.
+    variables["OMP_NUM_THREADS"] = "1";
+    variables["TORCHINDUCTOR_COMPILE_THREADS"] = "1";
+  }
+  variables["PYTHONUNBUFFERED"] = "1";  // A crash must not lose what was printed.
   for (const auto& [name, value] : extra) variables[name] = value;
   if (environment.provider.is_real()) preload("libcrosswire_launches.so", variables);
   command_.own_group = true;
@@ -54,6 +58,9 @@ void WorkerProcess::start_locked() {
                           {STDOUT_FILENO, log.get()},
                           {STDERR_FILENO, log.get()},
                           {kWorkerSocket, theirs.get()}};
+  for (int stream = 0; attached_ && stream < 3; ++stream) {
+    command_.descriptors[kHarnessStreams + stream] = stream;
+  }
   pid_ = spawn(command_);
   theirs.close();
   const bool answered = wait_until_readable(ours.get(), kStartUpSeconds);

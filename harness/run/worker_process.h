@@ -14,8 +14,8 @@ namespace crosswire {
 // died. Many threads may use it.
 class WorkerProcess {
  public:
-  WorkerProcess(const Environment& environment, Language language, const Variables& extra,
-                std::filesystem::path folder);
+  WorkerProcess(const Environment& environment, Language language, bool attached,
+                const Variables& extra, std::filesystem::path folder);
   WorkerProcess(const WorkerProcess&) = delete;
   WorkerProcess& operator=(const WorkerProcess&) = delete;
   ~WorkerProcess();
@@ -30,6 +30,7 @@ class WorkerProcess {
   void start_locked();
   void stop();
 
+  bool attached_;
   Command command_;
   std::filesystem::path folder_;
   std::mutex mutex_;

@@ -1,9 +1,11 @@
 // Usage: crosswire-worker [PYTHON [MODULE_NOT_TO_PRELOAD]]
 // Embeds that environment's CPython, imports PyTorch once, and forks for each request.
-// With no PYTHON it serves C++ cases, which are programs of their own.
+// With no PYTHON it serves programs: C++ cases, and the fresh interpreters of `check`.
+#include <fcntl.h>
 #include <pybind11/embed.h>
 #include <pybind11/stl.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <iostream>
@@ -79,9 +81,17 @@ int run_case(const py::module_& script, const Request& request) {
 
 int run_program(const Request& request) {
   for (const auto& [name, value] : request.environment) setenv(name.c_str(), value.c_str(), 1);
-  execl(request.program.c_str(), request.program.c_str(), request.script.c_str(), nullptr);
-  std::perror(request.program.c_str());
+  std::vector<std::string> command = request.command;
+  std::vector<char*> words(command.size() + 1);
+  std::ranges::transform(command, words.begin(), [](std::string& word) { return word.data(); });
+  execv(words[0], words.data());
+  std::perror(words[0]);
   return 1;
+}
+
+[[noreturn]] void serve_programs() {
+  for (int stream = 0; stream < 3; ++stream) fcntl(kHarnessStreams + stream, F_SETFD, FD_CLOEXEC);
+  serve(run_program);
 }
 
 }  // namespace
@@ -89,7 +99,7 @@ int run_program(const Request& request) {
 
 int main(int argc, char** argv) {
   try {
-    if (argc < 2) crosswire::serve(crosswire::run_program);
+    if (argc < 2) crosswire::serve_programs();
     crosswire::serve_python(argv[0], argv[1], argc > 2 ? argv[2] : "");
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';

@@ -69,8 +69,10 @@ std::optional<Packet> receive_packet(int socket) {
 }
 
 std::vector<std::string> encode(const Request& request) {
-  std::vector fields{request.script, request.program, request.directory,
-                     std::to_string(request.timeout_seconds)};
+  std::vector fields{request.script, request.directory, std::to_string(request.timeout_seconds),
+                     std::string(request.attached ? "attached" : ""),
+                     std::to_string(request.command.size())};
+  fields.insert(fields.end(), request.command.begin(), request.command.end());
   for (const auto& [name, value] : request.environment) fields.insert(fields.end(), {name, value});
   return fields;
 }
@@ -82,8 +84,12 @@ std::vector<std::string> encode(const Ending& ending) {
 
 Request decode_request(const Packet& packet) {
   const auto& fields = packet.fields;
-  Request request{fields.at(0), fields.at(1), fields.at(2), std::stod(fields.at(3)), {}};
-  for (size_t i = 4; i < fields.size(); i += 2) request.environment[fields[i]] = fields.at(i + 1);
+  Request request{fields.at(0),         {}, fields.at(1), std::stod(fields.at(2)), {},
+                  !fields.at(3).empty()};
+  size_t i = 5;
+  while (request.command.size() < std::stoul(fields.at(4)))
+    request.command.push_back(fields.at(i++));
+  for (; i < fields.size(); i += 2) request.environment[fields[i]] = fields.at(i + 1);
   return request;
 }
 

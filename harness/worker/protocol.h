@@ -16,13 +16,16 @@
 namespace crosswire {
 
 inline constexpr int kWorkerSocket = 3;
+// For attached requests, the harness's three standard streams are the worker's from here on.
+inline constexpr int kHarnessStreams = 4;
 
 struct Request {
   std::string script;
-  std::string program;  // For a C++ case, the executable that `script` is a source of.
+  std::vector<std::string> command;  // Runs in place of the script, in a worker with no Python.
   std::string directory;
   double timeout_seconds = 0;
   std::map<std::string, std::string> environment;
+  bool attached = false;  // It reads the harness's input, and its output is passed on.
 };
 
 struct Ending {

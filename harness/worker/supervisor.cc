@@ -22,11 +22,38 @@ using Seconds = std::chrono::duration<double>;
 
 constexpr size_t kOutputKept = size_t{16} * 1024;
 
+// One of the case's two output streams.
+struct Output {
+  explicit Output(int copy_to) : echo(copy_to) {
+    std::array<int, 2> ends = {};
+    checked(pipe2(ends.data(), O_CLOEXEC), "pipe");
+    read_end = Fd(ends[0]);
+    write_end = Fd(ends[1]);
+  }
+
+  int echo;  // Negative for none.
+  Fd read_end;
+  Fd write_end;
+};
+
+using Outputs = std::array<Output, 2>;
+
+void pass_on(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t size = TEMP_FAILURE_RETRY(write(descriptor, bytes.data(), bytes.size()));
+    pollfd writable = {descriptor, POLLOUT, 0};
+    if (size < 0 && (errno != EAGAIN || poll(&writable, 1, -1) < 0)) return;
+    bytes.remove_prefix(static_cast<size_t>(std::max<ssize_t>(size, 0)));
+  }
+}
+
 // False once every writer has closed the pipe.
-bool read_output(const Fd& pipe, std::string& tail) {
+bool read_output(const Output& output, std::string& tail) {
   std::array<char, 65536> buffer = {};
-  const ssize_t size = TEMP_FAILURE_RETRY(read(pipe.get(), buffer.data(), buffer.size()));
+  const ssize_t size =
+      TEMP_FAILURE_RETRY(read(output.read_end.get(), buffer.data(), buffer.size()));
   if (size <= 0) return false;
+  if (output.echo >= 0) pass_on(output.echo, {buffer.data(), static_cast<size_t>(size)});
   tail.append(buffer.data(), static_cast<size_t>(size));
   if (tail.size() > kOutputKept) tail.erase(0, tail.size() - kOutputKept);
   return true;
@@ -56,15 +83,16 @@ void kill_descendants(pid_t group) {
   }
 }
 
-void isolate(const Request& request, const Fd& output) {
+void isolate(const Request& request, const Outputs& outputs) {
   checked(setsid(), "setsid");
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   const rlimit no_core_files = {0, 0};
   setrlimit(RLIMIT_CORE, &no_core_files);
   const Fd nothing(checked(open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null"));
-  dup2(nothing.get(), STDIN_FILENO);
-  dup2(output.get(), STDOUT_FILENO);
-  dup2(output.get(), STDERR_FILENO);
+  dup2(request.attached ? kHarnessStreams : nothing.get(), STDIN_FILENO);
+  dup2(outputs[0].write_end.get(), STDOUT_FILENO);
+  // One pipe keeps the order of the two, unless they go to different places.
+  dup2(outputs.at(request.attached ? 1 : 0).write_end.get(), STDERR_FILENO);
   checked(chdir(request.directory.c_str()), "chdir " + request.directory);
 }
 
@@ -80,10 +108,13 @@ bool has_ended(pid_t child, Ending& ending) {
   return false;
 }
 
-Ending watch(pid_t child, double timeout, const Fd& socket, const Fd& output, const Fd& signals) {
+Ending watch(pid_t child, double timeout, const Fd& socket, const Outputs& outputs,
+             const Fd& signals) {
   const auto started = Clock::now();
-  std::array<pollfd, 3> watched = {
-      {{socket.get(), POLLIN, 0}, {output.get(), POLLIN, 0}, {signals.get(), POLLIN, 0}}};
+  std::array<pollfd, 4> watched = {{{socket.get(), POLLIN, 0},
+                                    {signals.get(), POLLIN, 0},
+                                    {outputs[0].read_end.get(), POLLIN, 0},
+                                    {outputs[1].read_end.get(), POLLIN, 0}}};
   Ending ending;
   while (!has_ended(child, ending)) {
     const double left = timeout - Seconds(Clock::now() - started).count();
@@ -96,9 +127,12 @@ Ending watch(pid_t child, double timeout, const Fd& socket, const Fd& output, co
       continue;
     }
     if (watched[0].revents != 0) break;  // The harness has gone.
-    if (watched[1].revents != 0 && !read_output(output, ending.output)) watched[1].fd = -1;
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      pollfd& pipe = watched.at(i + 2);
+      if (pipe.revents != 0 && !read_output(outputs.at(i), ending.output)) pipe.fd = -1;
+    }
     signalfd_siginfo signal = {};
-    if (watched[2].revents != 0 && read(signals.get(), &signal, sizeof signal) > 0 &&
+    if (watched[1].revents != 0 && read(signals.get(), &signal, sizeof signal) > 0 &&
         signal.ssi_signo != SIGCHLD) {
       break;
     }
@@ -119,25 +153,30 @@ void supervise(const Request& request, Fd socket, const std::function<int()>& bo
   for (const int signal : {SIGCHLD, SIGTERM, SIGINT, SIGHUP}) sigaddset(&awaited, signal);
   sigprocmask(SIG_BLOCK, &awaited, &previous);
 
-  std::array<int, 2> ends = {};
-  checked(pipe2(ends.data(), O_CLOEXEC), "pipe");
-  Fd output(ends[0]);
-  Fd write_end(ends[1]);
+  Outputs outputs = {Output(request.attached ? kHarnessStreams + STDOUT_FILENO : -1),
+                     Output(request.attached ? kHarnessStreams + STDERR_FILENO : -1)};
   const pid_t child = checked(fork(), "fork");
   if (child == 0) {
     sigprocmask(SIG_SETMASK, &previous, nullptr);
-    isolate(request, write_end);
-    for (Fd* fd : {&socket, &output, &write_end}) fd->close();
+    isolate(request, outputs);
+    socket.close();
+    for (Output& output : outputs) {
+      output.read_end.close();
+      output.write_end.close();
+    }
     _exit(body());
   }
-  write_end.close();
+  std::signal(SIGPIPE, SIG_IGN);  // A reader that has gone must not cost the case its verdict.
+  for (Output& output : outputs) output.write_end.close();
   send_packet(socket.get(), {std::to_string(child)});
 
   const Fd signals(checked(signalfd(-1, &awaited, SFD_CLOEXEC), "signalfd"));
-  Ending ending = watch(child, request.timeout_seconds, socket, output, signals);
+  Ending ending = watch(child, request.timeout_seconds, socket, outputs, signals);
   kill_descendants(child);
-  fcntl(output.get(), F_SETFL, O_NONBLOCK);
-  while (read_output(output, ending.output)) {
+  for (const Output& output : outputs) {
+    fcntl(output.read_end.get(), F_SETFL, O_NONBLOCK);
+    while (read_output(output, ending.output)) {
+    }
   }
   send_packet(socket.get(), encode(ending));
 }

@@ -83,7 +83,7 @@ def _dispatch_fake(
 def attach(torch: Any) -> None:
     from crosswire_probes import _native
 
-    _native.observe_operators(_report)
+    _native.observe_operators(_report, lambda index: events.emit("tensor-made", device=index))
 
 
 def attach_to_tracing(fake_tensor: Any) -> None:

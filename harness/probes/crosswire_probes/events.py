@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 _unattached: dict[str, str] = {}
+_seen: set[tuple[Any, ...]] = set()
 _compile_numbers = itertools.count()
 
 
@@ -20,6 +21,15 @@ def emit(event: str, **fields: Any) -> None:
     # Opened each time, as scripts close descriptors and fork. One append is never interleaved.
     with open(path, "ab", buffering=0) as log:
         log.write(line.encode(errors="replace"))
+
+
+def is_new(*key: Any) -> bool:
+    """True once for each log, so that a loop does not fill it. Under pytest each test has one."""
+    key = (os.environ.get("CROSSWIRE_EVENTS"), *key)
+    if key in _seen:
+        return False
+    _seen.add(key)
+    return True
 
 
 def report_unattached(probe: str, reason: str) -> None:

@@ -1,4 +1,4 @@
-"""Reports the exceptions that end a process, a thread or, as a skip, a unit test."""
+"""Reports the exceptions that end a process, a thread or a unit test."""
 
 import signal
 import sys
@@ -29,6 +29,7 @@ def report(error: BaseException, scope: str) -> None:
         type=type(error).__name__,
         message=_shortened(str(error)),
         traceback=_shortened("".join(traceback.format_exception(error))),
+        main=getattr(sys.modules.get("__main__"), "__file__", None),
         child_signal=_signal_that_killed_a_child(error),
     )
 
@@ -59,8 +60,20 @@ def _in_unittest(original: Any, result: Any, test: Any, reason: str) -> None:
     original(result, test, reason)
 
 
+def _in_failed_test(original: Any, result: Any, *details: Any) -> None:
+    if error := details[-1]:  # A subtest that passed has None.
+        report(error[1], "test")
+    original(result, *details)
+
+
+def _attach_to_unittest(module: Any) -> None:
+    wrap(module.TestResult, "addSkip", _in_unittest)
+    for name in "addError", "addFailure", "addSubTest":
+        wrap(module.TestResult, name, _in_failed_test)
+
+
 def attach() -> None:
-    after_import("unittest.result", lambda module: wrap(module.TestResult, "addSkip", _in_unittest))
+    after_import("unittest.result", _attach_to_unittest)
     wrap(sys, "excepthook", _in_process)
     after_import("threading", lambda module: wrap(module, "excepthook", _in_thread))
     after_import(

@@ -13,7 +13,7 @@ from crosswire_site.patching import wrap
 def _watch(
     compiled: Callable[..., Any], origins: dict[int, placement.Origin], facts: dict[str, Any]
 ) -> Callable[..., Any]:
-    reported = set()
+    graph = object()
 
     def compare(inputs: Any, outputs: Any, current: str) -> None:
         for position, origin in origins.items():
@@ -23,8 +23,7 @@ def _watch(
             follows_current = origin.input is None
             expected = current if follows_current else str(inputs[origin.input].device)
             actual = str(output.device)
-            if actual != expected and (origin, expected, actual) not in reported:
-                reported.add((origin, expected, actual))
+            if actual != expected and events.is_new(graph, origin, expected, actual):
                 events.emit(
                     "output-misplaced",
                     **facts,
@@ -61,6 +60,7 @@ def _compile(original: Any, output_graph: Any, module: Any, *args: Any, **kwargs
         if not output_graph.export:
             origins = placement.output_origins(module.graph)
     compiled = original(output_graph, module, *args, **kwargs)
+    events.emit("graph-compiled")
     return _watch(compiled, origins, facts) if origins else compiled
 
 

@@ -14,13 +14,11 @@ from crosswire_site.patching import wrap
 
 _TABLES = "_modules", "_parameters", "_buffers"
 _MAX_DEPTH = 6
-_reported: set[str] = set()
 
 
 def _emit(**facts: Any) -> None:
     # Once, though every step replicates again.
-    if repr(facts) not in _reported:
-        _reported.add(repr(facts))
+    if events.is_new(repr(facts)):
         events.emit("replica-alias", **facts)
 
 

@@ -23,7 +23,7 @@ def _cuda_has_started() -> bool:
         driver = ctypes.CDLL("libcuda.so.1", mode=os.RTLD_NOLOAD)
         if driver.cuDeviceGetCount(ctypes.byref(ctypes.c_int())) != not_initialised:
             return True
-    except OSError:
+    except (OSError, AttributeError):  # There is none, or only the emulator's stand-in.
         pass
     return bool(sys.modules["torch"].cuda.is_initialized())
 

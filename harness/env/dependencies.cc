@@ -1,0 +1,110 @@
+#include "harness/env/dependencies.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <regex>
+
+#include "harness/base/errors.h"
+#include "harness/base/files.h"
+#include "harness/base/text.h"
+#include "harness/env/folders.h"
+#include "harness/env/releases.h"
+#include "harness/env/runtime.h"
+
+namespace crosswire {
+namespace {
+
+bool needs_installing(const Header& header, const Python& python) {
+  bool is_missing = header.requirements.size() > header.dependencies.size();
+  for (const Requirement& dependency : header.dependencies) {
+    if (python.has(dependency.package, dependency.versions)) continue;
+    // These two are the environment itself.
+    if (dependency.package == "torch" || dependency.package == "crosswire") return false;
+    is_missing = true;
+  }
+  // Extras bring in what a version does not show.
+  return is_missing || std::ranges::any_of(header.requirements,
+                                           [](const auto& text) { return contains(text, "["); });
+}
+
+// PyPI's builds of these link PyPI's PyTorch, so conda-forge's take their place.
+void replace_companions(const fs::path& site, const Environment& environment) {
+  const Python& python = environment.python;
+  for (const std::string name : {"torchvision", "torchaudio"}) {
+    if (!fs::exists(site / name)) continue;
+    const fs::path other =
+        provision_release(environment.release, !python.torch_cuda.empty(),
+                          {name, "python=" + python.version.substr(0, python.version.rfind('.'))});
+    fs::remove_all(site / name);
+    fs::create_directory_symlink(
+        other.parent_path().parent_path() /
+            python.torch_root.parent_path().lexically_relative(python.prefix) / name,
+        site / name);
+  }
+}
+
+fs::path install(std::vector<std::string> requirements, const Environment& environment) {
+  std::erase(requirements, "crosswire");
+  const Python& python = environment.python;
+  const std::string list = fmt::format("{}", fmt::join(requirements, ", "));
+  fs::path site =
+      cache_root() / "packages" /
+      fmt::format("torch-{}-{}", environment.release, digest(python.prefix.string() + '\n' + list));
+  if (fs::exists(site)) return site;
+  fs::create_directories(site.parent_path());
+  const Fd lock = lock_file(site.string() + ".lock", "waiting for another process to install them");
+  if (fs::exists(site)) return site;
+
+  fmt::print(stderr, "crosswire: installing {} with pip (once)\n", printable(list));
+  const TemporaryFolder draft(site.parent_path());
+  Command command{{python.executable, source_root() / "harness/env/install_packages.py",
+                   draft.path(), environment.release},
+                  without_provider(environment.variables)};
+  command.variables.erase("PYTHONPATH");
+  command.arguments.insert(command.arguments.end(), requirements.begin(), requirements.end());
+  const Captured result = run_and_capture(command, Capture::kOutputAndErrors);
+  if (result.status != 0) {
+    throw Unusable(
+        fmt::format("pip could not install {}:\n{}", list, last_lines(trim(result.output), 4)));
+  }
+  replace_companions(draft.path() / "site", environment);
+  fs::rename(draft.path() / "site", site);
+  return site;
+}
+
+}  // namespace
+
+void add_dependencies(const Case& subject, Environment& environment) {
+  const Header& header = subject.header;
+  const bool cannot_run = !header.real_cuda.empty() && !environment.provider.is_real();
+  if (environment.release.empty() || cannot_run || !needs_installing(header, environment.python)) {
+    return;
+  }
+  Additions& additions = environment.additions[subject.id];
+  additions.python = environment.python;
+  try {
+    additions.site = install(header.requirements, environment);
+    Variables variables = without_provider(environment.variables);
+    prepend_to_list(variables["PYTHONPATH"], additions.site);
+    auto packages = inspect_python(environment.python.executable, variables).packages;
+    packages.merge(additions.python.packages);
+    additions.python.packages = std::move(packages);
+  } catch (const Unusable& failure) {
+    additions.obstacle = failure.what();
+  }
+}
+
+std::string pinned_release(const Header& header) {
+  static const std::regex kPin(R"( *== *(\d+\.\d+(\.\d+)?) *)");
+  for (const Requirement& dependency : header.dependencies) {
+    std::smatch pin;
+    if (dependency.package == "torch" && std::regex_match(dependency.versions.text(), pin, kPin)) {
+      return pin[1];
+    }
+  }
+  return {};
+}
+
+}  // namespace crosswire

@@ -1,0 +1,53 @@
+"""Starts pytest again under `crosswire exec`."""
+
+import os
+import pathlib
+import shutil
+import sys
+from typing import Any
+
+import pytest
+
+
+def command() -> str:
+    launcher = pathlib.Path(__file__).resolve().parents[2].parent / "crosswire"
+    for name in os.environ.get("CROSSWIRE_COMMAND", ""), str(launcher), "crosswire":
+        if found := shutil.which(name):
+            return found
+    raise pytest.UsageError(
+        "--crosswire: put the crosswire command on the PATH, or its path in CROSSWIRE_COMMAND"
+    )
+
+
+def restart_on_devices(config: Any) -> None:
+    option = config.known_args_namespace
+    words = [command(), "exec", "--launch-check", "--python", sys.executable]
+    if option.crosswire_count is not None:
+        words += ["--count", str(option.crosswire_count)]
+    if option.crosswire_devices:
+        words += ["--devices", option.crosswire_devices]
+    # `python -m pytest` puts the current folder on the path, and `pytest` does not.
+    is_module = sys.argv[0].endswith("__main__.py")
+    start = ["-m", "pytest"] if is_module else ["-c", _WITHOUT_CURRENT_FOLDER]
+    if capture := config.pluginmanager.getplugin("capturemanager"):
+        capture.stop_global_capturing()
+    arguments = map(str, config.invocation_params.args)
+    os.execv(words[0], [*words, "--", sys.executable, *start, *arguments])
+
+
+_WITHOUT_CURRENT_FOLDER = (
+    "import sys; sys.path[:] = filter(None, sys.path); import pytest; sys.exit(pytest.main())"
+)
+
+
+def check_devices(option: Any) -> None:
+    """Under a `crosswire exec` of the user's own, the devices have been chosen already."""
+    if "CROSSWIRE_PROVIDER" not in os.environ:
+        raise pytest.UsageError("--crosswire: the plugin was loaded too late; install it with pip")
+    provider, count = os.environ["CROSSWIRE_PROVIDER"], int(os.environ["CROSSWIRE_DEVICE_COUNT"])
+    wrong_provider = option.crosswire_devices not in (None, "auto", provider)
+    if wrong_provider or option.crosswire_count not in (None, count):
+        raise pytest.UsageError(
+            f"--crosswire: this is already running on {provider} x{count}; "
+            "give --devices and --count to the crosswire command"
+        )
