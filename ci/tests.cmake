@@ -33,26 +33,32 @@ add_subdirectory(reference_impl/benchmarks)
 crosswire_test(reference-tests/python reference
   ${crosswire} exec ${environment} --count 3 -- ${CROSSWIRE_PYTHON} ${pytest} reference_impl/tests)
 
-file(GLOB suites CONFIGURE_DEPENDS fixtures/emulated/test_*.py)
-foreach(suite ${suites})
-  get_filename_component(name ${suite} NAME_WE)
-  crosswire_test(emulated/${name} emulated
-    ${crosswire} exec ${environment} --count 4 -- ${CROSSWIRE_PYTHON} ${pytest} ${suite})
-endforeach()
+crosswire_test(emulated/python emulated
+  ${crosswire} exec ${environment} --count 4 -- ${CROSSWIRE_PYTHON} ${pytest} fixtures/emulated)
 
+set(provisioning test_releases test_real_work)
 file(GLOB suites CONFIGURE_DEPENDS ci/tests/test_*.py)
 foreach(suite ${suites})
   get_filename_component(name ${suite} NAME_WE)
   set(label command)
-  if(name STREQUAL test_releases)
+  if(name IN_LIST provisioning)
     set(label releases)
   endif()
-  crosswire_test(${label}/${name} ${label} ${CROSSWIRE_PYTHON} ${pytest} ${suite})
+  crosswire_test(${label}/${name} ${label} ${CROSSWIRE_PYTHON} ${pytest} -m "not slow" ${suite})
+  if(name IN_LIST provisioning AND NOT CMAKE_TOOLCHAIN_FILE MATCHES "conda.cmake$")
+    # These provision environments, which takes a conda package manager.
+    set_tests_properties(${label}/${name} PROPERTIES DISABLED ON)
+  endif()
 endforeach()
-if(NOT CMAKE_TOOLCHAIN_FILE MATCHES "conda.cmake$")
-  # It provisions older releases, which takes a conda package manager.
-  set_tests_properties(releases/test_releases PROPERTIES DISABLED ON)
-endif()
+set_property(TEST command/test_cmake_helper APPEND PROPERTY ENVIRONMENT
+  CMAKE_UNDER_TEST=${CMAKE_COMMAND} CXX=${CMAKE_CXX_COMPILER})
+add_test(NAME slow CONFIGURATIONS slow COMMAND ${CROSSWIRE_PYTHON} ${pytest} -m slow ci/tests
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_tests_properties(slow PROPERTIES LABELS slow TIMEOUT 3600 ENVIRONMENT CROSSWIRE_UNDER_TEST=${crosswire})
+
+# The longest start first, so that no core is idle at the end.
+set_tests_properties(releases/test_releases PROPERTIES COST 400)
+set_tests_properties(faults reference-tests/python releases/test_real_work PROPERTIES COST 100)
 if(CROSSWIRE_GPU_TESTS)
   include(ci/gpu_tests.cmake)
 endif()

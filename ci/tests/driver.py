@@ -71,3 +71,10 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.05)
+
+
+def check(folder, *arguments, python=THIS_PYTHON, **options):
+    report = folder / "report.json"
+    done = crosswire("check", "--json", report, *python, *arguments, cwd=folder, **options)
+    assert report.exists(), done.stdout + done.stderr
+    return Run(done.returncode, done.stdout, json.loads(report.read_text()))

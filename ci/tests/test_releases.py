@@ -10,7 +10,14 @@ def only_cause(outcome, case):
 
 
 def test_the_default_release_skips_nothing_and_explains_each_live_bug(tmp_path):
-    outcome = run(tmp_path, "arguments", "cache", "gpytorch", "guard", "replica")
+    outcome = run(
+        tmp_path,
+        "cache/cpu-input-graph",
+        "cache/fake-tensor",
+        "gpytorch",
+        "guard",
+        "replica/compiled-module",
+    )
     assert (outcome.status, outcome.report["torch"]) == (0, "2.13.0")
     assert outcome.report["unattached_probes"] == []
     for result in outcome.report["results"]:

@@ -1,0 +1,65 @@
+"""Real libraries, unmodified, under `check`. Their dependencies are installed on first use."""
+
+import re
+
+import pytest
+
+from driver import ROOT, check
+
+PROGRAMS = ROOT / "ci/tests/programs"
+TORCHRUN = [
+    "-m",
+    "torch.distributed.run",
+    "--standalone",
+    "--local-addr",
+    "127.0.0.1",
+    "--nproc-per-node",
+    "2",
+]
+
+
+def passes(folder, *arguments):
+    outcome = check(folder, "--devices", "emulated", *arguments, python=())
+    (result,) = outcome.report["results"]
+    assert (outcome.status, outcome.findings(result["case"])) == (0, []), result["output"]
+    return result
+
+
+@pytest.mark.parametrize("count", [pytest.param(2, marks=pytest.mark.slow), 4])
+@pytest.mark.parametrize("program", ["vision_models", "split_model", "gp_regression"])
+def test_a_library_uses_every_device(tmp_path, program, count):
+    result = passes(tmp_path, "--count", count, PROGRAMS / f"{program}.py")
+    assert len(result["devices_used"]) == count
+
+
+@pytest.mark.parametrize("count", [2, pytest.param(4, marks=pytest.mark.slow)])
+def test_torchrun_gives_each_rank_its_device(tmp_path, count):
+    result = passes(tmp_path, "--count", count, *TORCHRUN, PROGRAMS / "two_ranks.py")
+    assert result["devices_used"] == ["cuda:0", "cuda:1"]
+
+
+@pytest.mark.parametrize("dtype", ["float32", pytest.param("float16", marks=pytest.mark.slow)])
+def test_nearly_every_operator_agrees_with_the_cpu(tmp_path, dtype):
+    output = passes(tmp_path, PROGRAMS / "operator_samples.py", 10, dtype)["output"]
+    agreed, total = map(int, re.search(r"(\d+) of (\d+) agree", output).groups())
+    assert agreed >= 0.98 * total > 500, output
+
+
+def test_a_dependency_that_cannot_be_installed_judges_nothing(tmp_path):
+    (tmp_path / "s.py").write_text('# /// script\n# dependencies = ["--not-an-option"]\n# ///\n')
+    outcome = check(tmp_path, "--devices", "emulated", "s.py", python=())
+    assert (outcome.status, "Invalid requirement" in outcome["s.py"]["message"]) == (125, True)
+
+
+@pytest.mark.slow
+def test_inductor_compiles_whole_models(tmp_path):
+    assert passes(tmp_path, PROGRAMS / "vision_models.py", "compile")["graphs"] == 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("count", [2, 4])
+def test_tiatoolbox_shows_report_000(tmp_path, count):
+    program = PROGRAMS / "tiatoolbox_features.py"
+    outcome = check(tmp_path, "--devices", "emulated", "--count", count, program, python=())
+    assert (outcome.status, outcome.report["torch"][:5]) == (1, "2.3.1")
+    assert outcome.findings(str(program))[0]["kind"] == "replica-aliases-original"
