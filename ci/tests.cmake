@@ -28,10 +28,11 @@ foreach(file ${case_files})
 endforeach()
 crosswire_test(faults faults ${crosswire} run --faults ${environment})
 
+set_target_properties(crosswire_emulated PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 add_subdirectory(reference_impl/tests)
 add_subdirectory(reference_impl/benchmarks)
 crosswire_test(reference-tests/python reference
-  ${crosswire} exec ${environment} --count 3 -- ${CROSSWIRE_PYTHON} ${pytest} reference_impl/tests)
+  ${crosswire} exec ${environment} --count 3 -- ${CROSSWIRE_PYTHON} ${pytest} -m "not slow" reference_impl/tests)
 
 crosswire_test(emulated/python emulated
   ${crosswire} exec ${environment} --count 4 -- ${CROSSWIRE_PYTHON} ${pytest} fixtures/emulated)
@@ -52,13 +53,21 @@ foreach(suite ${suites})
 endforeach()
 set_property(TEST command/test_cmake_helper APPEND PROPERTY ENVIRONMENT
   CMAKE_UNDER_TEST=${CMAKE_COMMAND} CXX=${CMAKE_CXX_COMPILER})
-add_test(NAME slow CONFIGURATIONS slow COMMAND ${CROSSWIRE_PYTHON} ${pytest} -m slow ci/tests
-  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-set_tests_properties(slow PROPERTIES LABELS slow TIMEOUT 3600 ENVIRONMENT CROSSWIRE_UNDER_TEST=${crosswire})
+
+# Each runs only under `ctest -C slow`.
+function(crosswire_slow_test name)
+  add_test(NAME slow/${name} CONFIGURATIONS slow COMMAND ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(slow/${name} PROPERTIES LABELS slow TIMEOUT 3600
+    ENVIRONMENT "CROSSWIRE_UNDER_TEST=${crosswire};CUDA_VISIBLE_DEVICES=-1")
+endfunction()
+crosswire_slow_test(real-work ${CROSSWIRE_PYTHON} ${pytest} -m slow ci/tests/test_real_work.py)
+crosswire_slow_test(reference-python
+  ${crosswire} exec ${environment} --count 3 -- ${CROSSWIRE_PYTHON} ${pytest} -m slow reference_impl/tests)
 
 # The longest start first, so that no core is idle at the end.
 set_tests_properties(releases/test_releases PROPERTIES COST 400)
-set_tests_properties(faults reference-tests/python releases/test_real_work PROPERTIES COST 100)
+set_tests_properties(faults releases/test_real_work command/test_check command/test_pytest_plugin
+  PROPERTIES COST 100)
 if(CROSSWIRE_GPU_TESTS)
   include(ci/gpu_tests.cmake)
 endif()

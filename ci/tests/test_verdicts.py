@@ -51,7 +51,7 @@ SCRIPTS = {
     "child-crashes": (CHILD.format("import os; os.abort()"), "", "error", "signal 6"),
     "gap": (GAP, KNOWN, "skip", "lacks torch._C._CUDAGraph"),
     "gap-caught": (
-        "import torch\ntry:\n    torch.cuda.memory_allocated(torch.ones(1).cuda().device)\n"
+        "import torch\ntry:\n    torch.cuda.utilization(torch.ones(1).cuda().device)\n"
         "except Exception:\n    pass",
         "",
         "skip",

@@ -113,6 +113,7 @@ def test_the_replicas_backward_graphs_run_at_the_same_time():
     assert_close(gradients(parallel, x), expected)
 
 
+@pytest.mark.slow
 def test_a_timm_vit_with_inductor():
     pytest.importorskip("timm")
     case = pathlib.Path(__file__).parents[2] / "cases/reference/timm_vit.py"
