@@ -50,6 +50,14 @@ SCRIPTS = {
     "child-fails": (CHILD.format("assert False, 'in the child'"), "", "fail", "in the child"),
     "child-crashes": (CHILD.format("import os; os.abort()"), "", "error", "signal 6"),
     "gap": (GAP, KNOWN, "skip", "lacks torch._C._CUDAGraph"),
+    "broken-package": (
+        "import os, sys\nos.mkdir('site-packages')\nsys.path.append('site-packages')\n"
+        "with open('site-packages/old.py', 'w') as file:\n    file.write('int.gone')\n"
+        "import old",
+        "",
+        "skip",
+        "cannot be imported: AttributeError",
+    ),
     "gap-caught": (
         "import torch\ntry:\n    torch.cuda.utilization(torch.ones(1).cuda().device)\n"
         "except Exception:\n    pass",

@@ -82,6 +82,10 @@ Reading read_exception(const Event& raised, const Attempt& attempt) {
       type == "ModuleNotFoundError" || type == "MemoryError" || type == "BrokenProcessPool" ||
       type == "TimeoutExpired" || contains(error, "CppCompileError") ||
       contains(error, "no kernel image is available") || contains(error, "InvalidCxxCompiler");
+  // As when a library predates this PyTorch. A script that is checked may do its work in an import.
+  if (!not_judged && !attempt.as_check && failed_to_import(traceback, attempt.script)) {
+    return {Status::kSkipped, "needs a package that cannot be imported: " + error, location};
+  }
   const bool broken = own_mistake || not_judged || text_of(exception, "scope") == "set-up";
   return {broken ? Status::kBroken : Status::kFailed, error, location};
 }

@@ -38,4 +38,15 @@ bool was_raised_in(std::string_view traceback, const std::string& file) {
   return frame != traceback.npos && traceback.substr(frame).starts_with(frame_prefix(file));
 }
 
+bool failed_to_import(std::string_view traceback, const std::string& file) {
+  const size_t frame = traceback.rfind(frame_prefix(file));
+  if (frame == traceback.npos) return false;
+  const auto lines = split(traceback.substr(frame), '\n');
+  if (lines.size() < 3) return false;
+  const std::string_view statement = trim(lines[1]);
+  const std::string_view innermost = traceback.substr(traceback.rfind("  File \""));
+  return (statement.starts_with("import ") || statement.starts_with("from ")) &&
+         contains(split(innermost, '\n')[0], "-packages/");
+}
+
 }  // namespace crosswire

@@ -16,4 +16,7 @@ std::string last_location_in(std::string_view traceback, const std::string& file
 
 bool was_raised_in(std::string_view traceback, const std::string& file);
 
+// Whether an import statement of `file` failed inside an installed package.
+bool failed_to_import(std::string_view traceback, const std::string& file);
+
 }  // namespace crosswire
