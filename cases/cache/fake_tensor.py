@@ -6,7 +6,7 @@
 # links = ["https://github.com/pytorch/pytorch/pull/197583"]
 #
 # [[tool.crosswire.known]]
-# versions = ">=2.3"
+# versions = ">=2.3,<2.15"
 # signature.message = "expected a result on cuda:1, got cuda:0"
 # signature.finding = "cache-key-collision"
 # signature.layer = "FakeTensorCache"
