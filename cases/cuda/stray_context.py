@@ -4,7 +4,6 @@
 # [tool.crosswire]
 # summary = "Work on cuda:1 alone leaves cuda:0 with no context"
 # links = ["https://github.com/pytorch/pytorch/issues/144025"]
-# real_cuda = "the launch check's record of contexts"
 #
 # [[tool.crosswire.faults]]
 # name = "guard-starts-previous-device"

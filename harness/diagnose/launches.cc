@@ -94,6 +94,25 @@ std::string call_behind(const Event& creation) {
   return "an unnamed function";
 }
 
+enum class Use : std::uint8_t { kNone, kByCompiler, kByScript };
+
+Use use_of(const Events& events, const Event& creation) {
+  const auto made_tensor = [&](bool compiling) {
+    return goes_with(events, "tensor-made", creation, [&](const Event& made) {
+      return (field_of(made, "compiling") == true) == compiling;
+    });
+  };
+  const bool is_in_a_graph =
+      std::ranges::any_of(events_named(events, "graph-compiled"), [&](const Event* graph) {
+        return field_of(*graph, "pid") == field_of(creation, "pid") &&
+               std::ranges::count(field_of(*graph, "devices"), field_of(creation, "device")) > 0;
+      });
+  if (is_in_a_graph || made_tensor(false)) return Use::kByScript;
+  if (made_tensor(true)) return Use::kByCompiler;
+  const auto any = [](const Event&) { return true; };
+  return goes_with(events, "device-used", creation, any) ? Use::kByScript : Use::kNone;
+}
+
 }  // namespace
 
 Findings find_foreign_launches(const Events& events) {
@@ -108,15 +127,16 @@ Findings find_stray_contexts(const Events& events) {
   Findings findings;
   for (const Event* creation : events_named(events, "context-created")) {
     const std::string call = call_behind(*creation);
-    const bool used =
-        goes_with(events, "device-used", *creation, [](const Event&) { return true; });
-    if (used || is_a_selection(call)) continue;
+    const Use use = use_of(events, *creation);
+    if (use == Use::kByScript || is_a_selection(call)) continue;
     const std::string device = device_in(*creation, "device");
     const std::string location = text_of(*creation, "location");
     findings.push_back(
         {kStrayContext,
          Severity::kNote,
-         fmt::format("{} got a context, but no memory and no kernel", device),
+         fmt::format("{} got a context, but {}", device,
+                     use == Use::kNone ? "no memory and no kernel"
+                                       : "only for the compiler's own tensors"),
          {fmt::format("made by {}{}{}", call, location.empty() ? "" : " at ", location)},
          {{"actual", device}, {"call", call}, {"location", location}}});
   }

@@ -61,6 +61,18 @@ TEST(StrayContext, WithNoPythonCallNamesTheFunctionAboveTheGuard) {
   EXPECT_EQ(diagnose({creation}).at(0).facts["call"], "at::native::copy_");
 }
 
+TEST(StrayContext, TheCompilersOwnTensorsAreNoUse) {
+  const auto made = [](int device, bool compiling) {
+    return Event{{"event", "tensor-made"}, {"pid", 7}, {"device", device}, {"compiling", compiling}};
+  };
+  const Findings findings =
+      diagnose({context(0, ""), made(0, true), {{"event", "device-used"}, {"pid", 7}, {"device", 0}},
+                context(1, ""), made(1, true), made(1, false), context(2, ""), made(2, true),
+                {{"event", "graph-compiled"}, {"pid", 7}, {"devices", {2}}}});
+  ASSERT_EQ(findings.size(), 1);
+  EXPECT_EQ(findings[0].message, "cuda:0 got a context, but only for the compiler's own tensors");
+}
+
 TEST(StrayContext, IsOneThatWasNeitherChosenNorUsed) {
   const Findings findings = diagnose({context(0, "torch.cuda.memory.empty_cache"),
                                       context(1, ""),
