@@ -14,6 +14,7 @@ add_library(crosswire_harness STATIC
   diagnose/caches.cc
   diagnose/diagnose.cc
   diagnose/events.cc
+  diagnose/evidence.cc
   diagnose/frames.cc
   diagnose/guards.cc
   diagnose/launches.cc
@@ -29,14 +30,20 @@ add_library(crosswire_harness STATIC
   env/reference.cc
   env/releases.cc
   env/runtime.cc
+  hunt/script.cc
+  hunt/search.cc
+  hunt/trial.cc
+  report/catalogue.cc
   report/console.cc
   report/json_report.cc
+  report/markup.cc
   run/executor.cc
   run/judge.cc
   run/outcome.cc
   run/result.cc
   run/runner.cc
   run/source_lines.cc
+  run/symptom.cc
   run/traceback.cc
   run/worker_process.cc
   worker/protocol.cc)
@@ -50,6 +57,7 @@ add_executable(crosswire
   cli/doctor_command.cc
   cli/exec_command.cc
   cli/findings_command.cc
+  cli/hunt_command.cc
   cli/list_command.cc
   cli/main.cc
   cli/options.cc

@@ -25,13 +25,17 @@ extern "C" void note_signal(int signal) {
   errno = saved;
 }
 
+void handle_interrupts(void (*handler)(int)) {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
+    if (std::signal(signal, handler) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
+}
+
 }  // namespace
 
 void defer_interrupts() {
-  wake_up = checked(eventfd(0, EFD_CLOEXEC), "eventfd");
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
-    if (std::signal(signal, note_signal) == SIG_IGN) std::signal(signal, SIG_IGN);
-  }
+  if (wake_up < 0) wake_up = checked(eventfd(0, EFD_CLOEXEC), "eventfd");
+  handle_interrupts(note_signal);
 }
 
 int pending_interrupt() { return noted_signal; }
@@ -44,9 +48,9 @@ bool wait_until_readable(int fd, double seconds) {
 }
 
 void deliver_interrupt() {
+  handle_interrupts(SIG_DFL);
   if (const int signal = noted_signal) {
     std::fflush(nullptr);
-    std::signal(signal, SIG_DFL);
     std::raise(signal);
   }
 }

@@ -12,7 +12,8 @@ int pending_interrupt();
 // Blocks until `fd` can be read. False if an interrupt or the time limit came first.
 bool wait_until_readable(int fd, double seconds);
 
-// Ends the process by the noted signal, if there is one, as its parent expects.
+// Ends the process by the noted signal, if there is one, as its parent expects. Otherwise
+// signals have their usual effect again.
 void deliver_interrupt();
 
 }  // namespace crosswire

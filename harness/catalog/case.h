@@ -29,6 +29,7 @@ struct Requirement {
 struct KnownFailure {
   Requirement affects;
   Signature signature;
+  std::string intended = {};  // If set, why upstream holds that it is no bug.
 };
 
 struct Fault {

@@ -112,10 +112,13 @@ Signature read_signature(const toml::table& owner) {
 }
 
 KnownFailure read_known(const toml::node& node) {
-  const auto& table = as_table(node, "known", {"package", "versions", "signature"});
+  const auto& table = as_table(node, "known", {"package", "versions", "signature", "intended"});
   const std::string package = table.contains("package") ? required_text(table, "package") : "torch";
-  required_text(table, "versions");
-  return {{normalised_package(package), optional_range(table, "versions")}, read_signature(table)};
+  const std::string intended = table.contains("intended") ? required_text(table, "intended") : "";
+  // A design belongs to no range of releases.
+  if (intended.empty()) required_text(table, "versions");
+  return {{normalised_package(package), optional_range(table, "versions")},
+          read_signature(table), intended};
 }
 
 Fault read_fault(const toml::node& node) {

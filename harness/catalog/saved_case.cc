@@ -35,7 +35,7 @@ toml::table known_entry(const KnownFailure& known) {
 
 void add_to(toml::table& ours, const Header& additions) {
   ours.emplace<std::string>("summary", additions.summary);
-  ours.insert_or_assign("as_check", true);
+  if (additions.as_check) ours.insert_or_assign("as_check", true);
   if (additions.devices != kMinDevices) ours.insert_or_assign("devices", additions.devices);
   set_list(ours, "args", additions.arguments);
   set_list(ours, "allow_kernels", additions.allowed_kernels);
@@ -68,6 +68,12 @@ std::filesystem::path file_for_id(const std::string& id) {
         shell_quote(id)));
   }
   return replace_all(id, "-", "_") + ".py";
+}
+
+KnownFailure known_from(const std::string& torch_version, Signature signature) {
+  std::string release = torch_version.substr(0, torch_version.find_first_not_of("0123456789."));
+  release.resize(release.find_last_not_of('.') + 1);
+  return {{"torch", VersionRange(">=" + release)}, std::move(signature)};
 }
 
 std::string with_case_header(std::string_view script, const Header& additions) {

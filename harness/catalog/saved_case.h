@@ -11,7 +11,10 @@ namespace crosswire {
 // Where the case with this id goes, below a case folder. Throws UsageError.
 std::filesystem::path file_for_id(const std::string& id);
 
-// The script under a header that has `as_check`, the summary, arguments, variables, devices,
+// An open range, from the release that `torch_version` is or leads to.
+KnownFailure known_from(const std::string& torch_version, Signature signature);
+
+// The script under a header that has the `as_check`, summary, arguments, variables, devices,
 // allowed kernels and known failures of `additions`, and all that its own header had.
 std::string with_case_header(std::string_view script, const Header& additions);
 

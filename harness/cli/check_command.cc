@@ -88,7 +88,7 @@ int check_command(const Options& options) {
     show(format_result(result, style));
   });
   show(format_check_summary(report, style));
-  if (!options.json.empty()) write_file(options.json, format_json(report));
+  if (!options.json.empty()) write_file(options.json, serialised(report_json(report)));
   if (!destination.empty() && !report.results.empty()) {
     save_as_case(subject, report.results[0], destination, options, environment);
   }

@@ -8,6 +8,7 @@ namespace crosswire {
 int run_command(const Options& options);
 int check_command(const Options& options);
 int findings_command(const Options& options);
+int hunt_command(const Options& options);
 int list_command(const Options& options);
 int doctor_command(const Options& options);
 int exec_command(const Options& options);

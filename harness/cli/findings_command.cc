@@ -15,7 +15,7 @@ int findings_command(const Options& options) {
   result.unattached = unattached_probes(test);
   Report report;
   report.results = {result};
-  show(format_json(report));
+  show(serialised(report_json(report)));
   return kExitAsExpected;
 }
 

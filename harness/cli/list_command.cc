@@ -6,6 +6,7 @@
 #include "harness/base/files.h"
 #include "harness/base/text.h"
 #include "harness/cli/commands.h"
+#include "harness/report/catalogue.h"
 #include "harness/report/json_report.h"
 
 namespace crosswire {
@@ -14,7 +15,11 @@ int list_command(const Options& options) {
   const std::vector<Case> cases = chosen_cases(options);
   if (!options.json.empty()) {
     check_writable(options.json);
-    write_file(options.json, format_json(cases));
+    write_file(options.json, serialised(cases_json(cases)));
+  }
+  if (!options.markdown.empty()) {
+    check_writable(options.markdown, "--markdown");
+    write_file(options.markdown, format_catalogue(cases));
   }
   size_t width = 0;
   for (const Case& listed : cases) width = std::max(width, listed.id.size());

@@ -119,10 +119,29 @@ std::vector<std::string> take_script(const CLI::App& check, std::vector<std::str
   return script;
 }
 
+void add_jobs(CLI::App& command, Options& options) {
+  command.add_option("-j,--jobs", options.run.jobs, "Cases at a time (default: the cores, up to 8)")
+      ->check(CLI::Range(1, 256));
+}
+
+void add_hunt_options(CLI::App& hunt, Options& options) {
+  hunt.add_option("--seed", options.hunt.seed, "Chooses the programs (default: 0)")
+      ->check(CLI::NonNegativeNumber);
+  hunt.add_option("--trials", options.hunt.trials, "How many programs (default: 80)")
+      ->check(CLI::Range(1, 1000000));
+  hunt.add_option("--cases", options.case_folders, "Where to save them (default: crosswire_cases)")
+      ->type_name("DIR")
+      ->expected(1)
+      ->check(not_empty());
+  add_environment_options(hunt, options);
+  add_json(hunt, options);
+  add_judging_options(hunt, options, "The limit for each program (default: 300)");
+  add_jobs(hunt, options);
+}
+
 void add_run_options(CLI::App& run, Options& options) {
   add_judging_options(run, options, "The limit for each case (default: its header's, or 300)");
-  run.add_option("-j,--jobs", options.run.jobs, "Cases at a time (default: the cores, up to 8)")
-      ->check(CLI::Range(1, 256));
+  add_jobs(run, options);
   run.add_option("--repeat", options.run.repeat, "Run each case this many times")
       ->check(CLI::Range(1, 10000));
   run.add_flag("--strict", options.strict, "Fail on known, fixed and skip too");
@@ -146,6 +165,11 @@ int dispatch(int argc, char** argv) {
   add_check_options(*check, options);
   CLI::App* list = app.add_subcommand("list", "Show the cases");
   add_selection_and_json(*list, options);
+  list->add_option("--markdown", options.markdown, "Write a catalogue too")
+      ->type_name("FILE")
+      ->check(not_empty());
+  CLI::App* hunt = app.add_subcommand("hunt", "Search small programs for new bugs");
+  add_hunt_options(*hunt, options);
   CLI::App* doctor = app.add_subcommand("doctor", "Set up an environment and check that it works");
   add_environment_options(*doctor, options);
   add_case_folders(*doctor, options);
@@ -171,6 +195,7 @@ int dispatch(int argc, char** argv) {
   if (run->parsed()) return run_command(options);
   if (check->parsed()) return check_command(options);
   if (findings->parsed()) return findings_command(options);
+  if (hunt->parsed()) return hunt_command(options);
   if (list->parsed()) return list_command(options);
   if (doctor->parsed()) return doctor_command(options);
   if (exec->parsed()) return exec_command(options);

@@ -11,17 +11,26 @@
 
 namespace crosswire {
 
+inline constexpr const char* kDefaultCaseFolder = "crosswire_cases";
+
+struct HuntOptions {
+  uint64_t seed = 0;
+  size_t trials = 80;
+};
+
 struct Options {
   EnvironmentChoice environment;
   std::optional<int> count;
   std::vector<std::string> case_folders;
   std::vector<std::string> patterns;
   std::string json;
+  std::string markdown;
   std::string resource_file;
   std::string save;
   bool strict = false;
   bool launch_check = false;
   RunSettings run;
+  HuntOptions hunt;
   std::vector<std::string> command;
 };
 

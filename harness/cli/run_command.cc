@@ -51,7 +51,7 @@ int run_command(const Options& options) {
     show(format_result(result, style));
   });
   show(format_summary(report, style));
-  if (!options.json.empty()) write_file(options.json, format_json(report));
+  if (!options.json.empty()) write_file(options.json, serialised(report_json(report)));
   deliver_interrupt();
   return exit_code(report, options.strict);
 }

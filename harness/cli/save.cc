@@ -19,7 +19,7 @@ namespace crosswire {
 namespace {
 
 std::string folder_to_save_in(const Options& options) {
-  return options.case_folders.empty() ? "crosswire_cases" : options.case_folders[0];
+  return options.case_folders.empty() ? kDefaultCaseFolder : options.case_folders[0];
 }
 
 // PyTorch's own settings, which `run` would drop. Folders belong to this machine.
@@ -100,12 +100,7 @@ void save_as_case(const Case& subject, const Result& result, const fs::path& fil
     return;
   }
   Header header = header_for(subject, options, environment.devices);
-  const std::string& version = environment.python.torch_version;
-  if (failed) {
-    const std::string release = version.substr(0, version.find_first_not_of("0123456789."));
-    const VersionRange from_now(">=" + release.substr(0, release.find_last_not_of('.') + 1));
-    header.known = {{{"torch", from_now}, signature_of(result)}};
-  }
+  if (failed) header.known = {known_from(environment.python.torch_version, signature_of(result))};
   write_file(file, with_case_header(read_file(subject.path), header));
 
   Options saved = options;

@@ -37,6 +37,7 @@ void add_provider(const Environment& environment, const EnvironmentChoice& choic
   variables["CROSSWIRE_DEVICE_COUNT"] = std::to_string(environment.devices);
   variables["CROSSWIRE_TORCH_LIBRARY"] = environment.python.torch_root / "lib/libtorch_cpu.so";
   variables["CROSSWIRE_HEADER_DIR"] = cache_root() / "headers";
+  variables["CROSSWIRE_KERNEL_DIR"] = cache_root() / "kernels";
   if (choice.memory && provider.is_real()) {
     throw UsageError("--memory is the emulated provider's option; add --devices emulated");
   }

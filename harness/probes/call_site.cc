@@ -35,6 +35,12 @@ std::string location_of(const py::object& frame) {
   return utf8(frame.attr("f_code").attr("co_filename")) + ':' + utf8(frame.attr("f_lineno"));
 }
 
+std::string function_of(const py::object& frame) {
+  const py::object code = frame.attr("f_code");
+  return utf8(frame.attr("f_globals").attr("get")("__name__")) + '.' +
+         utf8(py::getattr(code, "co_qualname", code.attr("co_name")));
+}
+
 }  // namespace
 
 std::string call_site() {
@@ -44,11 +50,11 @@ std::string call_site() {
 }
 
 Caller caller_of(py::object frame) {
+  const py::object innermost = frame;
   const py::object called = skip_infrastructure(frame);
   if (!called) return {location_of(frame), ""};
-  const py::object code = called.attr("f_code");
-  return {location_of(frame), utf8(called.attr("f_globals").attr("get")("__name__")) + '.' +
-                                  utf8(py::getattr(code, "co_qualname", code.attr("co_name")))};
+  const std::string call = function_of(called);
+  return {location_of(frame), call.starts_with("torch._dynamo.") ? function_of(innermost) : call};
 }
 
 }  // namespace crosswire::probes

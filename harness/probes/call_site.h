@@ -12,7 +12,8 @@ std::string call_site();
 
 struct Caller {
   std::string location;  // As call_site() gives it.
-  std::string call;      // The Python function that it called, if it called one.
+  std::string call;      // The Python function that it called, if it called one. Below a
+                         // compiled function it is the innermost, which says more.
 };
 
 // From a thread's innermost frame, or None.

@@ -36,8 +36,10 @@ void untraced(const Report& report) {
   set_hook(hook);
 }
 
-void first_tensor_to_python(int device) {
-  with_python([&] { untraced([&] { report_first_tensor(device); }); });
+bool first_tensor_to_python(int device) {
+  bool settled = true;
+  with_python([&] { untraced([&] { settled = py::bool_(report_first_tensor(device)); }); });
+  return settled;
 }
 
 void report_to_python(const std::string& op, const std::vector<TensorArgument>& arguments) {
@@ -72,5 +74,9 @@ void observe_operators(py::object on_failure, py::object on_first_tensor) {
 PYBIND11_MODULE(_native, module) {
   module.def("observe_operators", crosswire::probes::observe_operators);
   module.def("caller", crosswire::probes::call_site);
+  module.def("caller_of", [](py::object frame) {
+    auto [location, call] = crosswire::probes::caller_of(std::move(frame));
+    return std::pair(std::move(location), std::move(call));
+  });
   module.def("connect_launch_probe", crosswire::probes::connect_launch_probe);
 }

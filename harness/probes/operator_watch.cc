@@ -91,7 +91,7 @@ void note_birthplace(const at::Tensor& tensor) {
   if (!has_device_memory(tensor) || Birthplaces::get().knows(storage_of(tensor))) return;
   static std::array<std::atomic<bool>, 256> has_tensors = {};
   const auto index = static_cast<unsigned char>(tensor.device().index());
-  if (!has_tensors[index].exchange(true)) active_sink.first_tensor(index);
+  if (!has_tensors[index].exchange(true)) has_tensors[index] = active_sink.first_tensor(index);
   Birthplaces::get().record(storage_of(tensor), active_sink.call_site());
 }
 

@@ -20,8 +20,8 @@ struct OperatorSink {
   void (*failed)(const std::string& op, const std::vector<TensorArgument>& arguments);
   // The user's line that this thread is at, or nothing.
   std::string (*call_site)();
-  // This process made its first tensor on a device.
-  void (*first_tensor)(int device);
+  // This process made its first tensor on a device. False asks to be told of the next one too.
+  bool (*first_tensor)(int device);
 };
 
 // Once for a process. The sink is called in any thread.

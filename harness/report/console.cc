@@ -122,6 +122,10 @@ std::string format_summary(const Report& report, const ConsoleStyle& style) {
     if (count > 0 || verdict == Verdict::kSkip || verdict == Verdict::kFail) {
       counts.push_back(fmt::format("{} {}", count, name_of(verdict)));
     }
+    if (const auto intended = std::ranges::count(report.results, true, &Result::intended);
+        verdict == Verdict::kKnown && intended > 0) {
+      counts.back() += fmt::format(" ({} intended)", intended);
+    }
   }
   text += fmt::format("{} ({})\n", fmt::join(counts, ", "), style.setting);
   if (report.interrupted) {

@@ -5,16 +5,9 @@
 namespace crosswire {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 constexpr int kSchema = 1;
 
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
-// A case may print bytes that are not UTF-8.
-std::string serialised(const Json& json) {
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
-}
 
 Json finding_json(const Finding& finding) {
   Json json = {{"kind", std::string(finding.kind)},
@@ -24,6 +17,12 @@ Json finding_json(const Finding& finding) {
   json["location"] = text_or_null(json.value("location", ""));
   json["details"] = finding.details;
   return json;
+}
+
+}  // namespace
+
+std::string serialised(const Json& json, int indent) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
 Json result_json(const Result& result) {
@@ -36,6 +35,7 @@ Json result_json(const Result& result) {
           {"message", text_or_null(result.message)},
           {"location", text_or_null(result.location)},
           {"explanation", text_or_null(result.explanation)},
+          {"intended", result.intended},
           {"findings", findings},
           {"devices_used", result.activity.device_names()},
           {"graphs", result.activity.graphs},
@@ -43,9 +43,7 @@ Json result_json(const Result& result) {
           {"output", result.output}};
 }
 
-}  // namespace
-
-std::string format_json(const Report& report) {
+Json report_json(const Report& report) {
   Json json = {{"schema", kSchema},
                {"torch", report.torch},
                {"python", report.python},
@@ -64,10 +62,10 @@ std::string format_json(const Report& report) {
   for (const Verdict verdict : kVerdicts)
     json["summary"][name_of(verdict)] = count_of(report, verdict);
   for (const Result& result : report.results) json["results"].push_back(result_json(result));
-  return serialised(json);
+  return json;
 }
 
-std::string format_json(const std::vector<Case>& cases) {
+Json cases_json(const std::vector<Case>& cases) {
   Json json = {{"schema", kSchema}, {"cases", Json::array()}};
   for (const Case& listed : cases) {
     Json faults = Json::array();
@@ -80,7 +78,7 @@ std::string format_json(const std::vector<Case>& cases) {
                              {"faults", faults},
                              {"defect", text_or_null(listed.defect)}});
   }
-  return serialised(json);
+  return json;
 }
 
 }  // namespace crosswire

@@ -29,6 +29,7 @@ Result observed(const Case& subject, const Outcome& outcome) {
   result.findings = outcome.findings;
   result.unattached = outcome.unattached;
   result.activity = outcome.activity;
+  result.evidence = outcome.evidence;
   return result;
 }
 
@@ -122,7 +123,8 @@ Result judge(const Case& subject, const Python& python, const Outcome& outcome) 
       result.explanation = fmt::format("recorded as failing on {}, but it passed", range);
     } else if (fails_with(outcome, known.signature)) {
       result.verdict = Verdict::kKnown;
-      result.explanation.clear();
+      result.intended = !known.intended.empty();
+      result.explanation = result.intended ? "intended upstream: " + known.intended : "";
       break;
     } else {
       result.explanation = fmt::format("this is not the failure recorded for {}: {}", range,

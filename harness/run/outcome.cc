@@ -169,7 +169,8 @@ Outcome interpret(const Attempt& attempt) {
           attempt.seconds,
           std::move(findings),
           unattached_probes(attempt.events),
-          activity_in(attempt.events)};
+          activity_in(attempt.events),
+          evidence_in(attempt.events)};
 }
 
 }  // namespace crosswire

@@ -5,6 +5,7 @@
 
 #include "harness/diagnose/activity.h"
 #include "harness/diagnose/diagnose.h"
+#include "harness/diagnose/evidence.h"
 #include "harness/run/attempt.h"
 
 namespace crosswire {
@@ -21,6 +22,7 @@ struct Outcome {
   Findings findings;
   UnattachedProbes unattached;
   Activity activity = {};
+  Evidence evidence = {};
 };
 
 Outcome interpret(const Attempt& attempt);

@@ -8,6 +8,7 @@
 
 #include "harness/diagnose/activity.h"
 #include "harness/diagnose/diagnose.h"
+#include "harness/diagnose/evidence.h"
 #include "harness/env/provider.h"
 
 namespace crosswire {
@@ -30,10 +31,12 @@ struct Result {
   std::string message;      // The script's error, or why it was skipped or is broken.
   std::string location;     // The line of the script that the error came through.
   std::string explanation;  // How the header's expectations bear on the verdict.
+  bool intended = false;    // It is `known`, and upstream holds that it is no bug.
   std::string output;
   Findings findings;
   UnattachedProbes unattached;
   Activity activity;
+  Evidence evidence;
   std::string rerun;
 };
 

@@ -3,11 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <atomic>
-#include <future>
 
 #include "harness/base/errors.h"
 #include "harness/base/interrupt.h"
+#include "harness/base/parallel.h"
 #include "harness/run/executor.h"
 #include "harness/run/judge.h"
 
@@ -79,21 +78,15 @@ Report run_cases(const std::vector<Case>& cases, const Environment& environment,
 
   const auto repeat = static_cast<size_t>(settings.repeat);
   std::vector<std::vector<Result>> slots(cases.size() * repeat);
-  std::atomic<size_t> next = 0;
   std::mutex reporting;
-  const auto work = [&] {
-    for (size_t slot = next++; slot < slots.size() && pending_interrupt() == 0; slot = next++) {
-      std::vector<Result> results =
-          run_one(executor, cases[slot / repeat], environment, settings.faults);
-      if (pending_interrupt() != 0) return;  // It was cut short, which says nothing about it.
-      const std::scoped_lock lock(reporting);
-      std::ranges::for_each(results, finished);
-      slots[slot] = std::move(results);
-    }
-  };
-  std::vector<std::future<void>> jobs(std::min(slots.size(), static_cast<size_t>(settings.jobs)));
-  for (auto& job : jobs) job = std::async(std::launch::async, work);
-  for (auto& job : jobs) job.get();
+  in_parallel(slots.size(), settings.jobs, [&](size_t slot) {
+    std::vector<Result> results =
+        run_one(executor, cases[slot / repeat], environment, settings.faults);
+    if (pending_interrupt() != 0) return;  // It was cut short, which says nothing about it.
+    const std::scoped_lock lock(reporting);
+    std::ranges::for_each(results, finished);
+    slots[slot] = std::move(results);
+  });
 
   Report report{environment.python.torch_version,
                 environment.python.version,

@@ -1,5 +1,6 @@
 """Reports operators that failed with tensors on several devices, in any thread."""
 
+import os
 import sys
 import traceback
 from collections.abc import Iterator
@@ -80,10 +81,18 @@ def _dispatch_fake(
         raise
 
 
+def _first_tensor(index: int) -> bool:
+    """One that the compiler makes for itself does not show that the script wants the device."""
+    compiling = "torch._guards" in sys.modules and events.current_compile() is not None
+    if not compiling or events.is_new("tensor-made", os.getpid(), index):
+        events.emit("tensor-made", device=index, compiling=compiling)
+    return not compiling
+
+
 def attach(torch: Any) -> None:
     from crosswire_probes import _native
 
-    _native.observe_operators(_report, lambda index: events.emit("tensor-made", device=index))
+    _native.observe_operators(_report, _first_tensor)
 
 
 def attach_to_tracing(fake_tensor: Any) -> None:

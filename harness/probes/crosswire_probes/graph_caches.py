@@ -1,5 +1,6 @@
 """Reports who wrote and who hit each entry of FXGraphCache and AOTAutogradCache."""
 
+import threading
 from typing import Any
 
 from crosswire_probes import events
@@ -7,6 +8,20 @@ from crosswire_site import compat
 from crosswire_site.patching import wrap
 
 _UNUSED_SUFFIX = "-forced-miss"
+_latest = threading.local()
+
+
+def _brief(value: Any) -> str:
+    if value is None or isinstance(value, bool | int | float | str):
+        return repr(value)[:60]
+    is_container = isinstance(value, list | tuple | dict | set)
+    return f"{len(value)} items" if is_container else type(value).__name__
+
+
+def _note_details(original: Any, details: Any, *args: Any, **kwargs: Any) -> None:
+    # Both caches hash an object of this class. It is read later, when it is complete.
+    _latest.details = details
+    original(details, *args, **kwargs)
 
 
 class _CacheProbe:
@@ -18,7 +33,12 @@ class _CacheProbe:
         result = original(*args, **kwargs)
         with events.observing(self._layer):
             key, components = compat.cache_key_and_size(result)
-            self._keyed_under[key] = {"current": events.current_device(), "components": components}
+            details = vars(_latest).pop("details", None)
+            self._keyed_under[key] = {
+                "current": events.current_device(),
+                "components": components,
+                "parts": {k: _brief(v) for k, v in getattr(details, "__dict__", {}).items()},
+            }
         return result
 
     def look_up(self, original: Any, key: str, *args: Any, **kwargs: Any) -> Any:
@@ -47,6 +67,7 @@ class _CacheProbe:
 
 def attach_fx(codecache: Any) -> None:
     probe = _CacheProbe("FXGraphCache")
+    wrap(codecache.FxGraphHashDetails, "__init__", _note_details)
     wrap(codecache, "compiled_fx_graph_hash", probe.make_key)
     wrap(codecache.FxGraphCache, "_lookup_graph", probe.look_up)
     wrap(codecache.FxGraphCache, "_save_graph", probe.save)

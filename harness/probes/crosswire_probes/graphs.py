@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from crosswire_probes import events, placement
+from crosswire_site import compat
 from crosswire_site.patching import wrap
 
 
@@ -47,7 +48,7 @@ def _watch(
 
 
 def _compile(original: Any, output_graph: Any, module: Any, *args: Any, **kwargs: Any) -> Any:
-    origins = {}
+    origins, gpus = {}, []
     # Before the back end, which rewrites the graph.
     with events.observing("graphs"):
         code = output_graph.root_tx.f_code
@@ -57,10 +58,14 @@ def _compile(original: Any, output_graph: Any, module: Any, *args: Any, **kwargs
             "location": f"{code.co_filename}:{code.co_firstlineno}",
             "traced_current": events.current_device(),
         }
+        gpus = placement.gpus_in(module.graph)
         if not output_graph.export:
             origins = placement.output_origins(module.graph)
     compiled = original(output_graph, module, *args, **kwargs)
-    events.emit("graph-compiled")
+    events.emit("graph-compiled", devices=gpus)
+    if events.is_new("switches"):
+        with events.observing("switches"):
+            events.emit("switches", values=compat.compiler_switches())
     return _watch(compiled, origins, facts) if origins else compiled
 
 

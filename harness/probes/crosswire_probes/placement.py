@@ -90,6 +90,11 @@ def _origin(node: Any, known: dict[Any, Origin], device_switched: bool) -> Origi
     return known[operands[0]] if same_kind and same_device else None
 
 
+def gpus_in(graph: Any) -> list[int]:
+    devices = {device for node in graph.nodes for device in _devices(node)}
+    return sorted(device.index or 0 for device in devices if device.type == "cuda")
+
+
 def output_origins(graph: Any) -> dict[int, Origin]:
     """Maps an output's position to its origin."""
     known: dict[Any, Origin] = {}

@@ -1,0 +1,103 @@
+#include "harness/hunt/search.h"
+
+#include <fmt/format.h>
+
+#include <optional>
+
+#include "harness/base/parallel.h"
+#include "harness/run/symptom.h"
+
+namespace crosswire::hunt {
+namespace {
+
+using Status = Outcome::Status;
+
+enum class Kind : std::uint8_t { kPassed, kFailed, kUnrelated, kUnjudged };
+
+struct Judgement {
+  Kind kind;
+  std::string cause = {};
+};
+
+Judgement judge(const Trial& trial, const Search& how) {
+  const Outcome outcome = how.execute(trial, 1);
+  if (outcome.status == Status::kPassed) return {Kind::kPassed};
+  const Symptom symptom = symptom_of(outcome.findings, outcome.message, "");
+  if (outcome.status != Status::kFailed) return {Kind::kUnjudged, symptom.error};
+  // With no finding, only the control shows that the second device is to blame.
+  if (symptom.cause.empty() && how.execute(trial, 0).status != Status::kPassed) {
+    return {Kind::kUnrelated};
+  }
+  return {Kind::kFailed, symptom.name()};
+}
+
+// Takes the first candidate that fails for the group's cause.
+bool adopt_one_of(const std::vector<Trial>& candidates, Group& group, const Search& how) {
+  for (const Trial& candidate : candidates) {
+    if (pending_interrupt() != 0) return false;
+    const Judgement judgement = judge(candidate, how);
+    if (judgement.kind != Kind::kFailed || judgement.cause != group.cause) continue;
+    group.smallest = candidate;
+    return true;
+  }
+  return false;
+}
+
+// A cache may lack the device for one kind of input and not for another, so that is kept apart.
+std::vector<Group> merged(const std::vector<Group>& groups) {
+  std::vector<Group> kept;
+  for (const Group& group : groups) {
+    const auto same = std::ranges::find_if(kept, [&](const Group& other) {
+      return other.cause == group.cause && other.smallest.input == group.smallest.input;
+    });
+    if (same == kept.end()) {
+      kept.push_back(group);
+      continue;
+    }
+    same->trials += group.trials;
+    if (group.smallest.steps.size() < same->smallest.steps.size()) same->smallest = group.smallest;
+  }
+  return kept;
+}
+
+}  // namespace
+
+Haul search(const std::vector<Trial>& trials, const Search& how) {
+  std::vector<std::optional<Judgement>> judgements(trials.size());
+  std::atomic<size_t> finished = 0;
+  in_parallel(trials.size(), how.jobs, [&](size_t i) {
+    Judgement judgement = judge(trials[i], how);
+    if (pending_interrupt() == 0) judgements[i] = std::move(judgement);
+    if (const size_t done = ++finished; done % 10 == 0) {
+      how.progress(fmt::format("{} of {} trials", done, trials.size()));
+    }
+  });
+
+  Haul haul;
+  for (size_t i = 0; i < trials.size(); ++i) {
+    const auto& judgement = judgements[i];
+    if (!judgement) continue;
+    haul.passed += judgement->kind == Kind::kPassed;
+    haul.unrelated += judgement->kind == Kind::kUnrelated;
+    if (judgement->kind == Kind::kUnjudged) ++haul.unjudged[judgement->cause];
+    if (judgement->kind == Kind::kFailed) haul.groups.push_back({judgement->cause, trials[i], 1});
+  }
+  haul.failed = haul.groups.size();
+
+  std::vector<Group>& groups = haul.groups = merged(haul.groups);
+  if (!groups.empty()) how.progress(fmt::format("shrinking {} failures", groups.size()));
+  in_parallel(groups.size(), how.jobs, [&](size_t i) {
+    adopt_one_of(with_simpler_input(groups[i].smallest), groups[i], how);
+  });
+  groups = merged(groups);
+  in_parallel(groups.size(), how.jobs, [&](size_t i) {
+    Group& group = groups[i];
+    while (adopt_one_of(simplifications(group.smallest), group, how) ||
+           adopt_one_of(with_simpler_input(group.smallest), group, how)) {
+    }
+  });
+  groups = merged(groups);
+  return haul;
+}
+
+}  // namespace crosswire::hunt
