@@ -1,6 +1,7 @@
-# include() this in your own project, to run its tests on crosswire's devices.
+# find_package(crosswire) includes this, as a project can from a checkout, to run its tests
+# on crosswire's devices.
 #
-#   crosswire_add_test(NAME name [DEVICES n] [OPTIONS option...] COMMAND target-or-program [arg...])
+#   crosswire_add_test(NAME name [DEVICES n] [OPTIONS option...] COMMAND target-program-or-script [arg...])
 #
 # OPTIONS go to `crosswire exec`. CROSSWIRE_PYTHON names the interpreter whose PyTorch you link.
 
@@ -20,6 +21,10 @@ function(crosswire_add_test)
   if(TARGET ${program})
     list(REMOVE_AT test_COMMAND 0)
     list(PREPEND test_COMMAND $<TARGET_FILE:${program}>)
+  elseif(program MATCHES "\\.py$")
+    cmake_path(ABSOLUTE_PATH program)
+    list(REMOVE_AT test_COMMAND 0)
+    list(PREPEND test_COMMAND python ${program})
   endif()
   set(options --count ${test_DEVICES} ${test_OPTIONS})
   if(CROSSWIRE_PYTHON)

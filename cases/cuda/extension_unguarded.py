@@ -7,7 +7,7 @@
 # real_cuda = "a CUDA extension"
 #
 # [[tool.crosswire.known]]
-# versions = ">=2.3"
+# intended = "an extension must hold its own device guard"
 # signature = { message = "on cuda:0 with memory of cuda:1", finding = "foreign-launch" }
 # ///
 import ctypes

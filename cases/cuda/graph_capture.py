@@ -7,7 +7,7 @@
 # real_cuda = "CUDA graphs"
 #
 # [[tool.crosswire.known]]
-# versions = ">=2.3"
+# versions = ">=2.11"
 # signature = { message = "expected a capture on cuda:1, got cuda:0" }
 # ///
 import torch

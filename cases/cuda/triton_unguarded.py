@@ -7,7 +7,7 @@
 # real_cuda = "Triton's kernels"
 #
 # [[tool.crosswire.known]]
-# versions = ">=2.3"
+# intended = "Triton launches on the current device, and the caller must set it"
 # signature = { message = "on cuda:0 with memory of cuda:1", finding = "foreign-launch" }
 # ///
 import unittest

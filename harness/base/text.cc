@@ -32,10 +32,23 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 }
 
 std::string replace_all(std::string text, std::string_view from, std::string_view to) {
-  for (size_t at = 0; (at = text.find(from, at)) != text.npos; at += to.size()) {
-    text.replace(at, from.size(), to);
+  std::string replaced;
+  size_t done = 0;
+  for (size_t at = 0; (at = text.find(from, done)) != text.npos; done = at + from.size()) {
+    replaced.append(text, done, at - done).append(to);
   }
+  text.replace(0, done, replaced);
   return text;
+}
+
+std::string first_line(std::string_view text) {
+  return std::string(text.substr(0, text.find('\n')));
+}
+
+std::string shortened(std::string_view text, size_t bytes) {
+  if (text.size() <= bytes) return std::string(text);
+  while (bytes > 0 && (static_cast<unsigned char>(text[bytes]) & 0xC0U) == 0x80U) --bytes;
+  return std::string(text.substr(0, bytes)) + " ...";
 }
 
 std::string last_lines(std::string_view text, size_t count) {

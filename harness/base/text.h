@@ -10,7 +10,11 @@ bool contains(std::string_view text, std::string_view part);
 std::string_view trim(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
+std::string first_line(std::string_view text);
 std::string last_lines(std::string_view text, size_t count);
+
+// Cuts between characters, not inside one, and marks the cut.
+std::string shortened(std::string_view text, size_t bytes);
 
 // Spells out control characters other than newlines, so that a terminal does not act on them.
 std::string printable(std::string_view text);

@@ -116,7 +116,10 @@ void attach_to_reference() {
   static auto* const probe = new Probe;  // Never freed, as threads use it while the process exits.
   set_observer(*probe);
   watch_operators({report_operator, [] { return std::string(); },
-                   [](int device) { emit("tensor-made", {{"device", device}}); return true; }});
+                   [](int device) {
+                     emit("tensor-made", {{"device", device}});
+                     return true;
+                   }});
 }
 
 }  // namespace crosswire::probes

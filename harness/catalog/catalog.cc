@@ -7,6 +7,7 @@
 
 #include "harness/base/errors.h"
 #include "harness/base/files.h"
+#include "harness/base/suggestion.h"
 #include "harness/base/text.h"
 #include "harness/catalog/header.h"
 
@@ -65,6 +66,18 @@ bool selects(const std::string& pattern, const std::string& id) {
          fnmatch(pattern.c_str(), id.c_str(), 0) == 0;
 }
 
+std::string advice_for(const std::string& pattern, const std::vector<Case>& cases) {
+  std::vector<std::string> names;
+  for (const Case& one : cases) names.push_back(one.id.substr(0, one.id.find('/')));
+  for (const Case& one : cases) names.push_back(one.id);
+  const std::string as_id = replace_all(pattern, "_", "-");
+  // A path holds its folder's name too.
+  if (contains(pattern, "/"))
+    std::erase_if(names, [](const std::string& name) { return !contains(name, "/"); });
+  const std::string guess = suggestion(as_id, names);
+  return (guess.empty() ? ";" : guess) + " `crosswire list` shows their ids";
+}
+
 }  // namespace
 
 std::vector<Case> find_cases(const std::vector<fs::path>& folders) {
@@ -81,8 +94,8 @@ std::vector<Case> select_cases(const std::vector<Case>& cases,
   if (patterns.empty()) return cases;
   for (const std::string& pattern : patterns) {
     if (std::ranges::none_of(cases, [&](const Case& one) { return selects(pattern, one.id); })) {
-      throw UsageError(fmt::format("no case matches {}; `crosswire list` shows their ids",
-                                   shell_quote(pattern)));
+      throw UsageError(
+          fmt::format("no case matches {}{}", shell_quote(pattern), advice_for(pattern, cases)));
     }
   }
   std::vector<Case> selected;

@@ -4,7 +4,6 @@
 
 #include "harness/base/errors.h"
 #include "harness/base/files.h"
-#include "harness/env/folders.h"
 
 namespace crosswire {
 namespace {
@@ -54,17 +53,6 @@ TEST_F(Catalog, TwoFilesCannotShareAnId) {
   add("a_b.py");
   add("a-b.py");
   EXPECT_THROW(ids({}), UsageError);
-}
-
-TEST(Library, EveryCaseLinksItsReportAndSaysHowItCanFail) {
-  const std::vector<Case> cases = find_cases({source_root() / "cases"});
-  ASSERT_FALSE(cases.empty());
-  for (const Case& one : cases) {
-    EXPECT_EQ(one.defect, "");
-    // The reference's cases also test what no report is about.
-    EXPECT_TRUE(!one.header.links.empty() || one.id.starts_with("reference/")) << one.id;
-    EXPECT_FALSE(one.header.known.empty() && one.header.faults.empty()) << one.id;
-  }
 }
 
 }  // namespace

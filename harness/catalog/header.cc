@@ -118,7 +118,8 @@ KnownFailure read_known(const toml::node& node) {
   // A design belongs to no range of releases.
   if (intended.empty()) required_text(table, "versions");
   return {{normalised_package(package), optional_range(table, "versions")},
-          read_signature(table), intended};
+          read_signature(table),
+          intended};
 }
 
 Fault read_fault(const toml::node& node) {

@@ -74,8 +74,8 @@ int doctor_command(const Options& options) {
   for (const auto& [probe, reason] : unattached) {
     row("probes", fmt::format("{} could not attach: {}", probe, reason));
   }
-  return exit_code(report, /*strict=*/true) == kExitAsExpected ? kExitAsExpected
-                                                               : kExitNothingJudged;
+  return count_of(report, Verdict::kPass) == report.results.size() ? kExitAsExpected
+                                                                   : kExitNothingJudged;
 }
 
 }  // namespace crosswire

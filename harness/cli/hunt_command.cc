@@ -2,13 +2,14 @@
 
 #include <regex>
 
+#include "harness/base/digest.h"
 #include "harness/base/errors.h"
 #include "harness/base/interrupt.h"
 #include "harness/base/text.h"
 #include "harness/catalog/saved_case.h"
 #include "harness/cli/commands.h"
 #include "harness/cli/presentation.h"
-#include "harness/env/runtime.h"
+#include "harness/cli/publisher.h"
 #include "harness/hunt/script.h"
 #include "harness/hunt/search.h"
 #include "harness/report/json_report.h"
@@ -27,19 +28,25 @@ hunt::Haul search(const Options& options, const Environment& environment) {
     write_file(subject.path, hunt::script_for(trial, second));
     return interpret(executor.execute(subject, {}));
   };
-  const auto progress = [](const std::string& text) { fmt::print(stderr, "crosswire: {}\n", text); };
+  const auto progress = [](const std::string& text) {
+    fmt::print(stderr, "crosswire: {}\n", text);
+  };
   return hunt::search(hunt::generate(options.hunt.seed, options.hunt.trials),
                       {execute, progress, options.run.jobs});
 }
 
 // The name ends in the script's digest, so that no hunt overwrites another's case.
 Case case_for(const hunt::Group& group, const fs::path& folder) {
-  std::string words = std::regex_replace(group.cause.substr(0, 40), std::regex("[^A-Za-z]+"), "-");
+  std::string words =
+      std::regex_replace(replace_all(group.cause, "AssertionError: the ", "").substr(0, 40),
+                         std::regex("[^A-Za-z]+"), "-");
   std::ranges::transform(words, words.begin(), [](unsigned char c) { return std::tolower(c); });
   Case found;
-  found.id = replace_all(fmt::format("hunt/{}-{:.6}", words, digest(hunt::script_for(group.smallest))), "--", "-");
+  found.id = replace_all(
+      fmt::format("hunt/{}-{:.6}", words, digest(hunt::script_for(group.smallest))), "--", "-");
   found.path = fs::absolute(folder) / file_for_id(found.id);
-  found.header.summary = "A compiled program equals the eager one, with " + hunt::describe(group.smallest);
+  found.header.summary =
+      "A compiled program equals the eager one, with " + hunt::describe(group.smallest);
   return found;
 }
 
@@ -56,8 +63,8 @@ Signature assertion_in(const Result& result) {
 }
 
 Json haul_json(const hunt::Haul& haul, const std::vector<Case>& cases, const Options& options) {
-  Json json = {{"seed", options.hunt.seed}, {"trials", options.hunt.trials},
-               {"passed", haul.passed},     {"failed", haul.failed},
+  Json json = {{"seed", options.hunt.seed},   {"trials", options.hunt.trials},
+               {"passed", haul.passed},       {"failed", haul.failed},
                {"unrelated", haul.unrelated}, {"unjudged", haul.unjudged},
                {"groups", Json::array()}};
   for (size_t i = 0; i < cases.size(); ++i) {
@@ -82,7 +89,8 @@ void show_haul(const hunt::Haul& haul, const std::vector<Case>& cases, const std
   }
   text += fmt::format("{} passed, {} failed, {} left out as they fail on one device too ({})\n",
                       haul.passed, haul.failed, haul.unrelated, setting);
-  if (pending_interrupt() != 0) text += "interrupted: the search and the shrinking are not complete\n";
+  if (pending_interrupt() != 0)
+    text += "interrupted: the search and the shrinking are not complete\n";
   show(printable(text));
 }
 
@@ -92,11 +100,12 @@ int hunt_command(const Options& options) {
   Options saved = options;
   if (saved.case_folders.empty()) saved.case_folders = {kDefaultCaseFolder};
   check_writable(fs::path(saved.case_folders[0]) / "case.py", "--cases");
-  if (!options.json.empty()) check_writable(options.json);
+  const Publisher publisher("hunt", options);
   const Environment environment = prepare_environment(
       options.environment, options.count.value_or(kMinDevices), neutral_variables());
   announce_choice(options, environment);
-  const ConsoleStyle style = console_style(environment);
+  ConsoleStyle style = console_style(environment);
+  style.repeats_output = false;
 
   defer_interrupts();
   const hunt::Haul haul = search(options, environment);
@@ -106,12 +115,13 @@ int hunt_command(const Options& options) {
     const Case& found = cases.emplace_back(case_for(group, saved.case_folders[0]));
     if (fs::exists(found.path)) continue;
     fs::create_directories(found.path.parent_path());
-    unsaved[found.id] = "# /// script\n# dependencies = [\"torch\"]\n# ///\n" + hunt::script_for(group.smallest);
+    unsaved[found.id] =
+        "# /// script\n# dependencies = [\"torch\"]\n# ///\n" + hunt::script_for(group.smallest);
     write_file(found.path, with_case_header(unsaved[found.id], found.header));
   }
   // Once more, to confirm each cause and to record the failure in the case's header.
   const Report report = run_cases(cases, environment, options.run, [&](Result& result) {
-    result.rerun = fmt::format("crosswire run {}{}", result.id, repeated_options(saved, environment));
+    result.rerun = rerun_command(result.id, saved, environment);
     show(format_result(result, style));
     if (result.verdict != Verdict::kFail || !unsaved.contains(result.id)) return;
     Case& found = *std::ranges::find(cases, result.id, &Case::id);
@@ -122,7 +132,7 @@ int hunt_command(const Options& options) {
   show_haul(haul, cases, style.setting);
   Json json = report_json(report);
   json["hunt"] = haul_json(haul, cases, options);
-  if (!options.json.empty()) write_file(options.json, serialised(json));
+  publisher.publish(publisher.complete(json));
   deliver_interrupt();
   if (haul.failed > 0) return kExitFailed;
   return haul.passed > 0 ? kExitAsExpected : kExitNothingJudged;

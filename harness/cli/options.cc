@@ -15,6 +15,12 @@ std::vector<Case> chosen_cases(const Options& options) {
   return select_cases(find_cases(folders), options.patterns);
 }
 
+int devices_for(const std::vector<Case>& cases, const Options& options) {
+  int needed = kMinDevices;
+  for (const Case& one : cases) needed = std::max(needed, one.header.devices);
+  return options.count.value_or(needed);
+}
+
 void check_writable(const fs::path& file, std::string_view option) {
   const fs::path folder = fs::absolute(file).parent_path();
   std::error_code error;

@@ -18,6 +18,22 @@ struct HuntOptions {
   size_t trials = 80;
 };
 
+// Which builds `bisect` and `matrix` range over.
+struct RangeOptions {
+  std::string from;
+  std::string to;
+  std::vector<std::string> releases;
+  std::string builds;  // A file that lists them.
+};
+
+struct BisectOptions {
+  std::string signature;
+  bool restart = false;
+  bool step = false;
+  bool find_fix = false;
+  std::string overlay;
+};
+
 struct Options {
   EnvironmentChoice environment;
   std::optional<int> count;
@@ -25,17 +41,32 @@ struct Options {
   std::vector<std::string> patterns;
   std::string json;
   std::string markdown;
+  std::string junit;
+  std::string html;
+  bool github = false;
+  std::string baseline;
+  std::optional<std::string> rerun_failed;  // A report, or empty for this folder's last run.
+  std::string shard;
+  std::string keep;
+  bool all = false;
+  bool dry_run = false;
   std::string resource_file;
   std::string save;
   bool strict = false;
+  bool no_skips = false;
   bool launch_check = false;
   RunSettings run;
   HuntOptions hunt;
+  RangeOptions range;
+  BisectOptions bisect;
   std::vector<std::string> command;
 };
 
 // The library's cases and the user's, narrowed by the patterns.
 std::vector<Case> chosen_cases(const Options& options);
+
+// The count that was asked for, or else the most that a case needs.
+int devices_for(const std::vector<Case>& cases, const Options& options);
 
 // Called before a run, so that its results are not lost to a typo.
 void check_writable(const std::filesystem::path& file, std::string_view option = "--json");

@@ -3,57 +3,92 @@
 #include <algorithm>
 
 #include "harness/base/errors.h"
-#include "harness/base/files.h"
 #include "harness/base/interrupt.h"
-#include "harness/base/text.h"
+#include "harness/catalog/shard.h"
 #include "harness/cli/commands.h"
 #include "harness/cli/presentation.h"
+#include "harness/cli/publisher.h"
+#include "harness/cli/rerun.h"
 #include "harness/env/reference.h"
-#include "harness/report/json_report.h"
+#include "harness/report/document.h"
+#include "harness/report/summary.h"
 
 namespace crosswire {
 namespace {
 
-std::string rerun_command(const Result& result, const Options& options,
-                          const Environment& environment) {
-  const std::string flags =
-      repeated_options(options, environment) + (options.run.faults ? " --faults" : "");
-  const std::string id = shell_quote(result.id);
-  return result.id.starts_with('-') ? fmt::format("crosswire run{} -- {}", flags, id)
-                                    : fmt::format("crosswire run {}{}", id, flags);
-}
-
-}  // namespace
-
-int run_command(const Options& options) {
-  std::vector<Case> cases = chosen_cases(options);
+std::vector<Case> cases_to_run(Options& options) {
+  std::vector<Case> cases = options.rerun_failed ? failed_cases(options) : chosen_cases(options);
+  if (cases.empty())
+    throw Unusable("none of these cases failed in that run, so nothing was judged");
   if (options.run.faults) {
     std::erase_if(cases,
                   [](const Case& one) { return one.header.faults.empty() && one.defect.empty(); });
     if (cases.empty())
       throw Unusable("none of these cases declares a fault, so nothing was judged");
   }
-  if (!options.json.empty()) check_writable(options.json);
-  int needed = kMinDevices;
-  for (const Case& one : cases) needed = std::max(needed, one.header.devices);
+  return cases;
+}
 
-  Environment environment =
-      prepare_environment(options.environment, options.count.value_or(needed), neutral_variables());
-  announce_choice(options, environment);
-  build_for_cases(cases, environment);
+// Returns the report's "shard", which lets `merge` tell that it has them all.
+Json keep_shard(const Shard& shard, std::vector<Case>& cases) {
+  Json json = {{"index", shard.index},
+               {"count", shard.count},
+               {"selection", selection_digest(cases)},
+               {"cases", Json::array()}};
+  std::erase_if(cases, [&](const Case& one) { return !is_in_shard(one.id, shard); });
+  for (const Case& one : cases) json["cases"].push_back(one.id);
+  return json;
+}
+
+Report run_and_show(const std::vector<Case>& cases, const Environment& environment,
+                    const Options& options) {
   const ConsoleStyle style = console_style(environment);
   fmt::print(stderr, "crosswire: running {} case{} on {}\n", cases.size(),
              cases.size() == 1 ? "" : "s", style.setting);
+  size_t total = 0;
+  for (const Case& one : cases)
+    total += options.run.faults ? std::max<size_t>(1, one.header.faults.size()) : 1;
+  total *= static_cast<size_t>(options.run.repeat);
+  size_t done = 0;
+  size_t failing = 0;
+  const StatusLine status;
+  const auto update = [&] { status.set(fmt::format("[{}/{}] {} failing", done, total, failing)); };
+  update();
+  return run_cases(cases, environment, options.run, [&](Result& result) {
+    result.rerun = rerun_command(result.id, options, environment);
+    status.clear();
+    show(format_result(result, style));
+    ++done;
+    failing += is_failing(result.verdict, options.strict) ? 1 : 0;
+    update();
+  });
+}
+
+}  // namespace
+
+int run_command(const Options& given) {
+  Options options = given;
+  std::vector<Case> cases = cases_to_run(options);
+  if (!options.environment.seed) options.environment.seed = 0;
+  const Publisher publisher("run", options);
+  // Before the others' cases are dropped, so that all shards have the same devices.
+  const int devices = devices_for(cases, options);
+  const Json shard = options.shard.empty() ? Json() : keep_shard(parse_shard(options.shard), cases);
+
+  Environment environment = prepare_environment(options.environment, devices, neutral_variables());
+  announce_choice(options, environment);
+  build_for_cases(cases, environment);
 
   defer_interrupts();
-  const Report report = run_cases(cases, environment, options.run, [&](Result& result) {
-    result.rerun = rerun_command(result, options, environment);
-    show(format_result(result, style));
-  });
-  show(format_summary(report, style));
-  if (!options.json.empty()) write_file(options.json, serialised(report_json(report)));
+  Json report = report_json(run_and_show(cases, environment, options));
+  report["options"] = options_json(options);
+  if (!shard.is_null()) report["shard"] = shard;
+  report = publisher.complete(std::move(report));
+  show(format_summary(report));
+  publisher.publish(report);
+  if (pending_interrupt() == 0) remember_run(report);
   deliver_interrupt();
-  return exit_code(report, options.strict);
+  return exit_code_of(report);
 }
 
 }  // namespace crosswire

@@ -106,7 +106,8 @@ void save_as_case(const Case& subject, const Result& result, const fs::path& fil
   Options saved = options;
   saved.patterns = {options.save};
   saved.case_folders = {folder_to_save_in(options)};
-  if (saved.environment.python.empty() && environment.release != default_release()) {
+  if (saved.environment.torch.empty() && !environment.release.empty() &&
+      environment.release != default_release()) {
     saved.environment.torch = environment.release;
   }
   show(fmt::format("saved as {}\n  run it: crosswire run {}{}\n", printable(file.string()),

@@ -14,21 +14,23 @@ namespace {
 struct CrossHit {
   const Event* hit;
   std::string writer;
+  const Event* write;
 };
 
 std::vector<CrossHit> cross_hits(const Events& events) {
-  std::map<std::string, std::vector<std::string>> writers;
+  std::map<std::string, std::vector<const Event*>> writes;
   std::vector<CrossHit> hits;
   for (const Event& event : events) {
     const std::string name = text_of(event, "event");
     const std::string entry = text_of(event, "layer") + ' ' + text_of(event, "key");
-    if (name == "cache-write") writers[entry].push_back(text_of(event, "current"));
+    if (name == "cache-write") writes[entry].push_back(&event);
     if (name != "cache-hit") continue;
     // A hit that has a result of its own is suspect only if that is not where it was asked for.
     const std::string result = text_of(event, "result");
-    for (const std::string& writer : writers[entry]) {
+    for (const Event* write : writes[entry]) {
+      const std::string writer = text_of(*write, "current");
       if (writer != text_of(event, "current") && (result.empty() || result == writer)) {
-        hits.push_back({&event, writer});
+        hits.push_back({&event, writer, write});
       }
     }
   }
@@ -50,6 +52,17 @@ const CrossHit* first_wrong(const std::vector<CrossHit>& hits, const std::string
 }
 
 std::string index_of(const std::string& device) { return device.substr(device.find(':') + 1); }
+
+nlohmann::ordered_json key_parts(const CrossHit& cross) {
+  auto parts = nlohmann::ordered_json::array();
+  const Event& written = field_of(*cross.write, "parts");
+  for (const auto& part : field_of(*cross.hit, "parts").items()) {
+    parts.push_back({{"name", part.key()},
+                     {"written", text_of(written, part.key().c_str())},
+                     {"hit", part.value()}});
+  }
+  return parts;
+}
 
 Finding collision(const CrossHit& cross, const std::string& location) {
   const Event& hit = *cross.hit;
@@ -73,6 +86,7 @@ Finding collision(const CrossHit& cross, const std::string& location) {
        {"written_on", cross.writer},
        {"hit_on", reader},
        {"components", components},
+       {"key_parts", key_parts(cross)},
        {"absent", absent},
        {"location", location},
        {"confirmed", nullptr}}};

@@ -24,7 +24,7 @@ Findings diagnose(const Events& events) {
 
 Findings diagnose_after(Events earlier, const Events& events) {
   static const std::set<std::string> kCauses = {"guards-installed", "cache-write", "cache-hit",
-                                                "peer-enabled", "device-used", "tensor-made"};
+                                                "peer-enabled",     "device-used", "tensor-made"};
   // Outside a compilation, a hit is a symptom of its own.
   std::erase_if(earlier, [](const Event& event) {
     const std::string name = text_of(event, "event");

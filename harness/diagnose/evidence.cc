@@ -36,7 +36,8 @@ Evidence evidence_in(const Events& events) {
       NameSet& parts = evidence.keys[text_of(event, "layer")];
       for (const auto& part : field_of(event, "parts").items()) parts.insert(part.key());
     } else if (name == "guards-installed") {
-      for (std::string& guard : strings_of(event, "guards")) evidence.guards.insert(std::move(guard));
+      for (std::string& guard : strings_of(event, "guards"))
+        evidence.guards.insert(std::move(guard));
     } else if (name == "switches") {
       for (const auto& item : field_of(event, "values").items()) {
         evidence.switches[item.key()] = item.value() == true;
@@ -56,10 +57,11 @@ Differences compare(const Evidence& old, const Evidence& young) {
   };
   for (const auto& cache : young.keys) {
     if (!old.keys.contains(cache.first)) continue;
-    each_difference(old.keys.at(cache.first), cache.second, [&](const std::string& part, bool gained) {
-      add(part, kAboutDevices,
-          fmt::format("{}'s key {} {}", cache.first, gained ? "gained" : "lost", part));
-    });
+    each_difference(
+        old.keys.at(cache.first), cache.second, [&](const std::string& part, bool gained) {
+          add(part, kAboutDevices,
+              fmt::format("{}'s key {} {}", cache.first, gained ? "gained" : "lost", part));
+        });
   }
   each_difference(caches_of(old), caches_of(young), [&](const std::string& cache, bool gained) {
     found.telling.push_back(fmt::format("{} is {} used", cache, gained ? "now" : "no longer"));

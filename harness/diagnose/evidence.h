@@ -11,7 +11,8 @@
 namespace crosswire {
 
 struct Evidence {
-  std::map<std::string, std::set<std::string>> keys;  // Each cache that was used, and its key's parts.
+  std::map<std::string, std::set<std::string>>
+      keys;  // Each cache that was used, and its key's parts.
   std::set<std::string> guards;
   std::map<std::string, bool> switches;  // Of Dynamo, AOTAutograd and Inductor.
 };

@@ -134,9 +134,9 @@ Findings find_stray_contexts(const Events& events) {
     findings.push_back(
         {kStrayContext,
          Severity::kNote,
-         fmt::format("{} got a context, but {}", device,
-                     use == Use::kNone ? "no memory and no kernel"
-                                       : "only for the compiler's own tensors"),
+         fmt::format(
+             "{} got a context, but {}", device,
+             use == Use::kNone ? "no memory and no kernel" : "only for the compiler's own tensors"),
          {fmt::format("made by {}{}{}", call, location.empty() ? "" : " at ", location)},
          {{"actual", device}, {"call", call}, {"location", location}}});
   }

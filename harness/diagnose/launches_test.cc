@@ -63,12 +63,18 @@ TEST(StrayContext, WithNoPythonCallNamesTheFunctionAboveTheGuard) {
 
 TEST(StrayContext, TheCompilersOwnTensorsAreNoUse) {
   const auto made = [](int device, bool compiling) {
-    return Event{{"event", "tensor-made"}, {"pid", 7}, {"device", device}, {"compiling", compiling}};
+    return Event{
+        {"event", "tensor-made"}, {"pid", 7}, {"device", device}, {"compiling", compiling}};
   };
-  const Findings findings =
-      diagnose({context(0, ""), made(0, true), {{"event", "device-used"}, {"pid", 7}, {"device", 0}},
-                context(1, ""), made(1, true), made(1, false), context(2, ""), made(2, true),
-                {{"event", "graph-compiled"}, {"pid", 7}, {"devices", {2}}}});
+  const Findings findings = diagnose({context(0, ""),
+                                      made(0, true),
+                                      {{"event", "device-used"}, {"pid", 7}, {"device", 0}},
+                                      context(1, ""),
+                                      made(1, true),
+                                      made(1, false),
+                                      context(2, ""),
+                                      made(2, true),
+                                      {{"event", "graph-compiled"}, {"pid", 7}, {"devices", {2}}}});
   ASSERT_EQ(findings.size(), 1);
   EXPECT_EQ(findings[0].message, "cuda:0 got a context, but only for the compiler's own tensors");
 }

@@ -6,12 +6,12 @@
 #include <algorithm>
 #include <regex>
 
+#include "harness/base/digest.h"
 #include "harness/base/errors.h"
 #include "harness/base/files.h"
 #include "harness/base/text.h"
+#include "harness/env/conda.h"
 #include "harness/env/folders.h"
-#include "harness/env/releases.h"
-#include "harness/env/runtime.h"
 
 namespace crosswire {
 namespace {
@@ -32,11 +32,12 @@ bool needs_installing(const Header& header, const Python& python) {
 // PyPI's builds of these link PyPI's PyTorch, so conda-forge's take their place.
 void replace_companions(const fs::path& site, const Environment& environment) {
   const Python& python = environment.python;
+  if (!python.is_conda()) return;
   for (const std::string name : {"torchvision", "torchaudio"}) {
     if (!fs::exists(site / name)) continue;
-    const fs::path other =
-        provision_release(environment.release, !python.torch_cuda.empty(),
-                          {name, "python=" + python.version.substr(0, python.version.rfind('.'))});
+    const fs::path other = provision_from_conda(
+        environment.release, !python.torch_cuda.empty(),
+        {name, "python=" + python.version.substr(0, python.version.rfind('.'))});
     fs::remove_all(site / name);
     fs::create_directory_symlink(
         other.parent_path().parent_path() /
@@ -60,7 +61,7 @@ fs::path install(std::vector<std::string> requirements, const Environment& envir
   fmt::print(stderr, "crosswire: installing {} with pip (once)\n", printable(list));
   const TemporaryFolder draft(site.parent_path());
   Command command{{python.executable, source_root() / "harness/env/install_packages.py",
-                   draft.path(), environment.release},
+                   draft.path(), python.is_conda() ? environment.release : python.torch_version},
                   without_provider(environment.variables)};
   command.variables.erase("PYTHONPATH");
   command.arguments.insert(command.arguments.end(), requirements.begin(), requirements.end());

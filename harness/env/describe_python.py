@@ -38,6 +38,7 @@ def _describe_torch(root: str) -> dict[str, Any]:
     return {
         "root": root,
         "version": version["__version__"],
+        "commit": version.get("git_version") or "",
         "cuda": version.get("cuda") or "",
         "include": _include_folders(root),
         # A rebuild in place keeps the version, so the files themselves identify a build.

@@ -11,19 +11,30 @@
 #include "harness/env/folders.h"
 #include "harness/env/releases.h"
 #include "harness/env/runtime.h"
+#include "harness/env/store.h"
 
 namespace crosswire {
 namespace {
 
 fs::path choose_interpreter(const EnvironmentChoice& choice, bool with_cuda) {
-  if (choice.python.empty()) {
-    return provision_release(choice.torch.empty() ? default_release() : choice.torch, with_cuda);
-  }
+  if (choice.python.empty()) return provision_release(choice.torch, choice.index, with_cuda);
   if (const auto found = find_program(choice.python)) return *found;
   throw Unusable(
       fmt::format("--python {}: there is no such program; name an interpreter, such as "
                   ".venv/bin/python",
                   choice.python));
+}
+
+EnvironmentChoice with_default(EnvironmentChoice choice) {
+  if (!choice.torch.empty() || !choice.python.empty()) return choice;
+  // The command that pip installs sets this, if its own environment has PyTorch.
+  if (choice.index.empty()) choice.python = inherited_variables()["CROSSWIRE_DEFAULT_PYTHON"];
+  if (choice.python.empty()) choice.torch = default_release();
+  return choice;
+}
+
+Machine machine_for(const EnvironmentChoice& choice) {
+  return choice.provider == kEmulated ? Machine() : survey_machine();
 }
 
 // Gives the variables what sitecustomize.py, load_provider.h and the split library look for.
@@ -56,22 +67,28 @@ void add_provider(const Environment& environment, const EnvironmentChoice& choic
 
 }  // namespace
 
-Environment prepare_environment(const EnvironmentChoice& choice, int devices, Variables variables) {
+bool wants_cuda(const EnvironmentChoice& choice, int devices) {
+  return choose_provider(choice.provider, devices, machine_for(choice), {}).is_real();
+}
+
+Environment prepare_environment(const EnvironmentChoice& given, int devices, Variables variables) {
+  const EnvironmentChoice choice = with_default(given);
+  hold_cache();
   if (!choice.peer_access.empty() && choice.provider != kSplit) {
     throw UsageError("--peer-access is the split provider's option; add --devices split");
   }
-  const Machine machine = choice.provider == kEmulated ? Machine() : survey_machine();
-  const bool wants_cuda = choose_provider(choice.provider, devices, machine, {}).is_real();
+  const Machine machine = machine_for(choice);
+  const bool with_cuda = choose_provider(choice.provider, devices, machine, {}).is_real();
   Environment environment;
   environment.devices = devices;
   if (choice.python.empty()) {
-    environment.release = full_release(choice.torch.empty() ? default_release() : choice.torch);
+    environment.release = release_named_by(choice.torch);
     variables["PYTHONNOUSERSITE"] = "1";
   }
   const Variables plain = without_provider(variables);
-  environment.python = inspect_python(choose_interpreter(choice, wants_cuda), plain);
+  environment.python = inspect_python(choose_interpreter(choice, with_cuda), plain);
   // A CPU build that was provisioned for want of a GPU is not the reason.
-  const auto torch_cuda = wants_cuda ? std::optional(environment.python.torch_cuda) : std::nullopt;
+  const auto torch_cuda = with_cuda ? std::optional(environment.python.torch_cuda) : std::nullopt;
   environment.provider = choose_provider(choice.provider, devices, machine, torch_cuda);
   environment.python.packages["crosswire"] = config::kVersion;  // Built when a case needs it.
   environment.compiler = choose_compiler(environment.python);
@@ -83,8 +100,12 @@ Environment prepare_environment(const EnvironmentChoice& choice, int devices, Va
   variables["CROSSWIRE_COMMAND"] = fs::read_symlink("/proc/self/exe");  // For the pytest plugin.
   // Both are for Inductor. conda-forge's finds its headers through the second.
   variables["CXX"] = environment.compiler;
-  if (fs::exists(environment.python.prefix / "conda-meta")) {
+  if (environment.python.is_conda()) {
     variables["CONDA_PREFIX"] = environment.python.prefix;
+  }
+  environment.seed = choice.seed;
+  if (choice.seed) {
+    variables["CROSSWIRE_SEED"] = variables["PYTHONHASHSEED"] = std::to_string(*choice.seed);
   }
   environment.variables = std::move(variables);
   return environment;
@@ -97,7 +118,8 @@ Variables without_provider(Variables variables) {
 
 Variables callers_variables() {
   Variables variables = inherited_variables();
-  for (const char* name : {"CROSSWIRE_EVENTS", "CROSSWIRE_FAULT", "CROSSWIRE_FORCE_MISS"}) {
+  for (const char* name :
+       {"CROSSWIRE_EVENTS", "CROSSWIRE_FAULT", "CROSSWIRE_FORCE_MISS", "CROSSWIRE_SEED"}) {
     variables.erase(name);
   }
   return variables;

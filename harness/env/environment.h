@@ -11,11 +11,13 @@
 namespace crosswire {
 
 struct EnvironmentChoice {
-  std::string torch;   // A release to provision.
-  std::string python;  // Or an interpreter. With neither, the default release.
+  std::string torch;   // A release or a wheel to provision.
+  std::string python;  // Or an interpreter. With neither, the default.
+  std::string index;   // Where the release comes from: a URL, kPypi, or empty for anywhere.
   std::string provider = "auto";
   std::string peer_access;         // Between split devices: "on", "off", or empty for on.
   std::optional<uint64_t> memory;  // Of each emulated device, in bytes.
+  std::optional<uint32_t> seed;
 };
 
 // Something that is built only for the runs that need it.
@@ -41,6 +43,7 @@ struct Environment {
   std::filesystem::path runtime;
   Provider provider;
   int devices = 0;
+  std::optional<uint32_t> seed;
   Variables variables;   // The whole process environment that gives an interpreter the devices.
   Built python_package;  // The reference's.
   std::map<std::filesystem::path, Built> programs;  // For each folder of C++ cases.
@@ -51,8 +54,11 @@ struct Environment {
   }
 };
 
+// Whether a CUDA build is called for. Throws Unusable if the provider cannot serve.
+bool wants_cuda(const EnvironmentChoice& choice, int devices);
+
 // Provisions and builds whatever is missing. Throws Unusable or UsageError.
-Environment prepare_environment(const EnvironmentChoice& choice, int devices, Variables variables);
+Environment prepare_environment(const EnvironmentChoice& given, int devices, Variables variables);
 
 // For the interpreters that crosswire itself runs, which must start plain.
 Variables without_provider(Variables variables);

@@ -21,7 +21,7 @@ case $status in
       command -v "$program" >/dev/null || give_up "there is no $program, and no micromamba, mamba or conda to fetch it.
 Install micromamba (https://mamba.readthedocs.io), and everything else is set up for you.
 Or install these (Debian 12 or Ubuntu 24.04 names), and pass --python PATH for a Python with PyTorch:
-  apt-get install g++ make cmake python3-dev libcli11-dev libfmt-dev nlohmann-json3-dev libtomlplusplus-dev libxxhash-dev"
+  apt-get install g++ make cmake python3-dev libcli11-dev libfmt-dev nlohmann-json3-dev libpugixml-dev libtomlplusplus-dev libxxhash-dev"
     done
     preset=system tools_bin=$(dirname "$(command -v cmake)")
     # Make would not compile a program until its libraries are linked.

@@ -9,7 +9,22 @@
 
 namespace crosswire {
 
-fs::path source_root() { return config::kSourceRoot; }
+namespace {
+
+// The installation's prefix, or the build tree.
+fs::path program_prefix() { return fs::read_symlink("/proc/self/exe").parent_path().parent_path(); }
+
+bool is_installed() { return fs::exists(program_prefix() / "share/crosswire"); }
+
+}  // namespace
+
+fs::path source_root() {
+  return is_installed() ? program_prefix() / "share/crosswire" : config::kSourceRoot;
+}
+
+fs::path library_folder() {
+  return program_prefix() / (is_installed() ? "lib/crosswire" : "fixtures/cuda");
+}
 
 fs::path cache_root() {
   Variables variables = inherited_variables();

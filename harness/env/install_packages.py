@@ -8,12 +8,16 @@ import pathlib
 import shutil
 import subprocess
 import sys
+import sysconfig
 import venv
 
 
 def install(folder: pathlib.Path, torch_version: str, requirements: list[str]) -> int:
     venv.create(folder / "venv", system_site_packages=True, symlinks=True)
     (site,) = (folder / "venv/lib").glob("python*/site-packages")
+    # If this is a virtual environment too, the new one would see only its base.
+    parent = site / "parent.pth"
+    parent.write_text(sysconfig.get_path("purelib") + "\n")
     # conda-forge's own record may have a version such as 2.3.1.post100, which no pin matches.
     record = site / f"torch-{torch_version}.dist-info"
     record.mkdir()
@@ -26,6 +30,7 @@ def install(folder: pathlib.Path, torch_version: str, requirements: list[str]) -
     command = [*pip, "install", *options, "--", f"torch=={torch_version}", *requirements]
     status = subprocess.run(command, stdin=subprocess.DEVNULL).returncode
     shutil.rmtree(record)
+    parent.unlink()
     site.rename(folder / "site")
     return status
 

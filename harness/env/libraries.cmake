@@ -14,6 +14,8 @@ find_package(fmt 9 QUIET)
 require(fmt_FOUND libfmt-dev)
 find_package(nlohmann_json 3.10 QUIET)
 require(nlohmann_json_FOUND nlohmann-json3-dev)
+find_package(pugixml QUIET)
+require(pugixml_FOUND libpugixml-dev)
 # These two are used as headers alone, so any copy under CMAKE_PREFIX_PATH will do.
 find_path(TOML_INCLUDE_DIR toml++/toml.h)
 require(TOML_INCLUDE_DIR libtomlplusplus-dev)

@@ -9,6 +9,7 @@
 #include "harness/base/errors.h"
 #include "harness/base/files.h"
 #include "harness/base/text.h"
+#include "harness/env/folders.h"
 
 namespace crosswire {
 namespace {
@@ -82,8 +83,7 @@ std::string visible_devices(const std::vector<Gpu>& gpus,
 }
 
 void preload(const char* library, Variables& variables) {
-  const fs::path folder =
-      fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "fixtures/cuda";
+  const fs::path folder = library_folder();
   // The loader would only warn, and go on without it.
   if (!fs::exists(folder / library) || contains(folder.string(), ":")) {
     throw Unusable(fmt::format("cannot preload {}: it is missing, or its path has a colon",

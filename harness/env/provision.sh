@@ -1,11 +1,21 @@
 #!/usr/bin/env bash
-# Usage: provision.sh NAME [SPEC | --file SPEC_FILE]...
+# Usage: provision.sh [--cached] [--venv PYTHON INDEX] NAME [SPEC | --file SPEC_FILE]...
 #
-# Prints the prefix of a cached conda-forge environment, and creates it first if need be.
+# Prints the prefix of a cached environment, and creates it first if need be, unless --cached.
+# It is from conda-forge, or with --venv from pip's index, but for the first spec if INDEX is set.
 # Exits 3, silently, if that needs a package manager and there is none: callers word the advice.
 # This is shell because it also fetches the compiler that builds everything else.
 set -euo pipefail
 
+only_cached='' is_venv='' python='' index=''
+if [[ $1 == --cached ]]; then
+  only_cached=1
+  shift
+fi
+if [[ $1 == --venv ]]; then
+  is_venv=1 python=$2 index=$3
+  shift 3
+fi
 name=$1
 shift
 specs=()
@@ -21,10 +31,10 @@ done
 
 cache=${CROSSWIRE_CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/crosswire}
 [[ $cache == /* ]] || cache=$PWD/$cache
-digest=$(printf '%s\n' "${specs[@]}" | sha256sum)
+digest=$(printf '%s\n' "${specs[@]}" ${index:+"$index"} | sha256sum)
 prefix=$cache/envs/$name-${digest:0:8}
 
-# A conda environment cannot be renamed into place, so this marker is what commits it.
+# An environment cannot be renamed into place, so this marker is what commits it.
 marker=$prefix/.complete
 finish_if_complete() {
   if [[ -e $marker ]]; then
@@ -34,11 +44,34 @@ finish_if_complete() {
 }
 finish_if_complete
 
+[[ -z $only_cached ]] || exit 3
+
+create_from_conda() {
+  "$manager" create --yes --prefix "$prefix" --override-channels --channel conda-forge "${specs[@]}"
+}
+
+create_from_pip() {
+  local pip=("$prefix/bin/python" -m pip install --no-input --prefer-binary)
+  if [[ ${manager##*/} == uv ]]; then
+    "$manager" venv --no-project --seed --python "$python" "$prefix" || return
+    pip=("$manager" pip install --compile-bytecode --python "$prefix/bin/python")
+  else
+    "$python" -m venv "$prefix" || return
+  fi
+  # Alone first, so that another index's build of the same version is never taken for it.
+  if [[ -n $index ]]; then "${pip[@]}" --no-deps --index-url "$index" -- "${specs[0]}" || return; fi
+  "${pip[@]}" ${index:+--extra-index-url "$index"} -- "${specs[@]}"
+}
+
+create=create_from_conda means=''
+candidates=(micromamba mamba conda "${MAMBA_EXE-}" "${CONDA_EXE-}")
+if [[ -n $is_venv ]]; then create=create_from_pip means=pip candidates=(uv "$python"); fi
 manager=
-for candidate in micromamba mamba conda "${MAMBA_EXE-}" "${CONDA_EXE-}"; do
+for candidate in "${candidates[@]}"; do
   if manager=$(command -v "$candidate"); then break; fi
 done
 [[ -n $manager ]] || exit 3
+if [[ -z $means || ${manager##*/} == uv ]]; then means=${manager##*/}; fi
 
 # The cache holds executable code, so it is private.
 (umask 077 && mkdir -p "$cache/envs")
@@ -49,7 +82,7 @@ if ! flock -n 9; then
 fi
 finish_if_complete
 
-echo "crosswire: setting up $name from conda-forge with ${manager##*/} (once; log: $prefix.log)" >&2
+echo "crosswire: setting up $name with $means (once; log: $prefix.log)" >&2
 rm -rf "$prefix"
 trap '[[ -e $marker ]] || rm -rf "$prefix"' EXIT
 started=$SECONDS
@@ -62,12 +95,11 @@ tick() {
 tick >/dev/null 9>&- &
 ticker=$!
 status=0
-"$manager" create --yes --prefix "$prefix" --override-channels --channel conda-forge "${specs[@]}" \
-  >"$prefix.log" 2>&1 </dev/null 9>&- || status=$?
+"$create" >"$prefix.log" 2>&1 </dev/null 9>&- || status=$?
 kill "$ticker"
 if ((status != 0)); then
   tail -n 20 "$prefix.log" >&2
-  echo "crosswire: ${manager##*/} could not install ${specs[*]}" >&2
+  echo "crosswire: $means could not install ${specs[*]}" >&2
   exit 1
 fi
 touch "$marker"

@@ -37,10 +37,12 @@ Python inspect_python(const std::filesystem::path& executable, const Variables& 
   python.prefix = facts.at("prefix").get<std::string>();
   python.version = facts.at("version");
   python.torch_version = torch.at("version");
+  python.torch_commit = torch.at("commit");
   python.torch_cuda = torch.at("cuda");
   python.torch_root = torch.at("root").get<std::string>();
   facts.at("packages").get_to(python.packages);
   python.packages["torch"] = python.torch_version;
+  facts["torch"].erase("commit");
   facts.erase("packages");
   facts.erase("executable");
   python.build_identity = facts.dump();
@@ -48,8 +50,12 @@ Python inspect_python(const std::filesystem::path& executable, const Variables& 
   return python;
 }
 
+bool is_supported_torch(const std::string& version) {
+  return VersionRange(">=2.3").contains(version);
+}
+
 void require_supported_torch(const std::string& version) {
-  if (!VersionRange(">=2.3").contains(version)) {
+  if (!is_supported_torch(version)) {
     throw Unusable(fmt::format("crosswire needs PyTorch 2.3 or newer, not {}", version));
   }
 }

@@ -5,15 +5,22 @@
 
 #include <algorithm>
 
-#include "config.h"
 #include "harness/base/files.h"
 #include "harness/base/text.h"
 #include "harness/catalog/catalog.h"
+#include "harness/env/build_tools.h"
 #include "harness/env/dependencies.h"
 #include "harness/env/runtime.h"
 
 namespace crosswire {
 namespace {
+
+Part python_package() {
+  return {"the Python package crosswire",
+          "crosswire_native",
+          "python",
+          {"reference_impl/crosswire", "reference_impl/python", "reference_impl/CMakeLists.txt"}};
+}
 
 Built build(const Part& part, const char* product, const Environment& environment) {
   try {
@@ -31,8 +38,8 @@ bool has_old_string_abi(const Environment& environment) {
 }
 
 Built build_program(const fs::path& folder, const Environment& environment) {
-  if (*config::kGTestFolder == '\0') {
-    return {{}, "needs GoogleTest; install it (libgmock-dev), and delete the checkout's build/"};
+  if (build_tools().gtest_folder.empty()) {
+    return {{}, "needs GoogleTest; install it (libgmock-dev), and build crosswire afresh"};
   }
   if (has_old_string_abi(environment)) {
     return {{}, "needs a PyTorch with the C++11 ABI, such as conda-forge's, or PyPI's from 2.7"};
@@ -50,8 +57,8 @@ Built build_program(const fs::path& folder, const Environment& environment) {
     part.sources.insert(found.path);
   }
   part.definitions = {fmt::format("-DCROSSWIRE_CASES={}", fmt::join(sources, ";")),
-                      fmt::format("-DGTest_DIR={}", config::kGTestFolder),
-                      fmt::format("-Dnlohmann_json_DIR={}", config::kJsonFolder)};
+                      fmt::format("-DGTest_DIR={}", build_tools().gtest_folder),
+                      fmt::format("-Dnlohmann_json_DIR={}", build_tools().json_folder)};
   return build(part, "bin/crosswire-cases", environment);
 }
 
@@ -61,13 +68,12 @@ bool imports_reference(const Case& subject) {
 
 }  // namespace
 
+fs::path ensure_python_package(const Python& python, const Variables& variables) {
+  return ensure_part(python_package(), python, choose_compiler(python), variables) / "site";
+}
+
 void add_python_package(Environment& environment) {
-  const Part part{
-      "the Python package crosswire",
-      "crosswire_native",
-      "python",
-      {"reference_impl/crosswire", "reference_impl/python", "reference_impl/CMakeLists.txt"}};
-  environment.python_package = build(part, "site", environment);
+  environment.python_package = build(python_package(), "site", environment);
   if (const fs::path& site = environment.python_package.path; !site.empty()) {
     environment.variables["PYTHONPATH"].insert(0, site.string() + ':');
   }

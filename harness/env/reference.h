@@ -8,6 +8,9 @@
 
 namespace crosswire {
 
+// The folder that holds the package `crosswire`. Throws BuildFailure.
+std::filesystem::path ensure_python_package(const Python& python, const Variables& variables);
+
 // Puts the package `crosswire` on the environment's PYTHONPATH.
 void add_python_package(Environment& environment);
 

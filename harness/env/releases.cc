@@ -3,84 +3,100 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 #include <regex>
 
 #include "harness/base/errors.h"
 #include "harness/base/files.h"
-#include "harness/base/process.h"
 #include "harness/base/text.h"
 #include "harness/base/version.h"
+#include "harness/env/conda.h"
 #include "harness/env/folders.h"
 #include "harness/env/python.h"
+#include "harness/env/store.h"
+#include "harness/env/wheels.h"
 
 namespace crosswire {
 namespace {
 
-constexpr int kNoPackageManager = 3;
+std::string for_pip(const std::string& index) { return index == kPypi ? "" : index; }
 
-fs::path release_table() { return source_root() / "fixtures/releases"; }
+std::optional<fs::path> cached_release(const std::string& version, const std::string& index,
+                                       bool with_cuda) {
+  if (auto found = index.empty() ? cached_from_conda(version, with_cuda) : std::nullopt)
+    return found;
+  return cached_from_wheel({version, for_pip(index)});
+}
 
-std::vector<std::string> packages_of(const std::string& version, bool with_cuda) {
-  const fs::path pinned = release_table() / (version + (with_cuda ? "-cuda.txt" : ".txt"));
-  if (fs::exists(pinned)) return {"--file", pinned};
-  // Dynamo gained Python 3.12 in 2.4, and 3.13 in 2.6.
-  const char* python = VersionRange("<2.4").contains(version)   ? "python>=3.10,<3.12"
-                       : VersionRange("<2.6").contains(version) ? "python>=3.10,<3.13"
-                                                                : "python>=3.10,<3.14";
-  if (!with_cuda) return {fmt::format("pytorch={}=cpu*", version), python};
-  // The package manager picks the CUDA version that the driver runs.
-  return {fmt::format("pytorch={}=cuda*", version), python, "cuda-version>=12"};
+// 0 for a nightly, 1 for a candidate, and 2 for the release itself.
+int maturity(const std::string& version) {
+  const std::string open = version.substr(0, version.find('+'));
+  if (contains(open, "dev")) return 0;
+  return contains(open, "a") || contains(open, "b") || contains(open, "rc") ? 1 : 2;
 }
 
 }  // namespace
 
-std::string default_release() { return std::string(trim(read_file(release_table() / "default"))); }
-
-std::string full_release(std::string version) {
-  if (!std::regex_match(version, std::regex(R"(\d{1,3}\.\d{1,3}(\.\d{1,3})?)"))) {
-    throw UsageError(
-        fmt::format("--torch takes a release such as {}, not {}; for any other build "
-                    "use --python PATH",
-                    default_release(), shell_quote(version)));
-  }
-  if (std::ranges::count(version, '.') == 1) version += ".0";
-  return version;
+std::string default_release() {
+  return std::string(trim(read_file(source_root() / "fixtures/releases/default")));
 }
 
-fs::path provision_release(std::string version, bool with_cuda,
-                           const std::vector<std::string>& extra_packages) {
-  version = full_release(version);
-  require_supported_torch(version);
+std::string release_named_by(const std::string& torch) {
+  static const std::regex kRelease(
+      R"(\d{1,3}\.\d{1,3}(\.\d{1,3}((a|b|rc)\d+)?(\.(dev|post)\d+)?(\+[\w.]+)?)?)");
+  if (torch.ends_with(".whl")) return wheel_at(torch).version;
+  if (torch.size() > 100 || !std::regex_match(torch, kRelease)) {
+    throw UsageError(
+        fmt::format("--torch takes a release such as {}, or a wheel, not {}; for any other build "
+                    "use --python PATH",
+                    default_release(), shell_quote(torch)));
+  }
+  return std::ranges::count(torch, '.') == 1 ? torch + ".0" : torch;
+}
 
-  Command command{packages_of(version, with_cuda)};
-  command.arguments.insert(command.arguments.begin(),
-                           {source_root() / "harness/env/provision.sh",
-                            "torch-" + version + (with_cuda ? "-cuda" : "")});
-  command.arguments.insert(command.arguments.end(), {"--file", release_table() / "common.txt"});
-  command.arguments.insert(command.arguments.end(), extra_packages.begin(), extra_packages.end());
-  command.variables["CROSSWIRE_CACHE_DIR"] = cache_root();
-  const Captured result = run_and_capture(command, Capture::kOutput);
-  if (result.status == kNoPackageManager) {
-    throw Unusable(fmt::format(
-        "setting up PyTorch {0} needs micromamba, mamba or conda, and none is on the PATH.\n"
-        "Install one (https://mamba.readthedocs.io), or bring your own PyTorch:\n"
-        "  python3 -m venv .venv && .venv/bin/pip install torch=={0} numpy gpytorch\n"
-        "  ./crosswire run --python .venv/bin/python",
-        version));
+fs::path provision_release(const std::string& torch, const std::string& index, bool with_cuda) {
+  const std::string version = release_named_by(torch);
+  require_supported_torch(version);
+  if (torch.ends_with(".whl")) return provision_from_wheel(wheel_at(torch));
+  if (const auto cached = cached_release(version, index, with_cuda)) return *cached;
+  if (index.empty() && conda_manager()) {
+    // If it cannot be asked, the attempt's own error says why.
+    const auto listed = conda_releases(with_cuda);
+    if (!listed || listed->contains(version)) return provision_from_conda(version, with_cuda);
   }
-  if (result.status != 0 && with_cuda) {
-    throw Unusable(
-        fmt::format("could not set up a CUDA build of PyTorch {} from conda-forge; the cause is "
-                    "above. Use --python PATH for a build of your own, or --devices emulated",
-                    version));
+  return provision_from_wheel({version, for_pip(index)});
+}
+
+bool is_earlier_release(const std::string& one, const std::string& other) {
+  const auto rank = [](const std::string& version) {
+    return std::pair(Version::parse(version).value_or(Version()), maturity(version));
+  };
+  if (rank(one) != rank(other)) return rank(one) < rank(other);
+  return strverscmp(one.c_str(), other.c_str()) < 0;
+}
+
+std::vector<Release> available_releases(const std::string& index, bool with_cuda) {
+  std::map<std::string, Cost> costs;
+  const auto wheels = wheel_releases(for_pip(index));
+  const auto conda = index.empty() ? conda_releases(with_cuda) : std::nullopt;
+  if (!wheels) {
+    fmt::print(stderr, "crosswire: cannot list the releases of {}, so some may be missing\n",
+               for_pip(index).empty() ? "PyPI" : "that index");
   }
-  if (result.status != 0) {
-    throw Unusable(
-        fmt::format("could not set up PyTorch {} from conda-forge; the cause is above. "
-                    "If it has no such release, use --python PATH",
-                    version));
+  for (const auto& [version, python] : wheels.value_or(std::map<std::string, std::string>())) {
+    costs[version] = Cost::kWheel;
   }
-  return fs::path(trim(result.output)) / "bin/python";
+  for (const std::string& version : conda.value_or(std::set<std::string>()))
+    costs[version] = Cost::kConda;
+  for (const std::string& version : stored_versions()) {
+    if (cached_release(version, index, with_cuda)) costs[version] = Cost::kCached;
+  }
+  std::vector<Release> releases;
+  for (const auto& [version, cost] : costs) {
+    if (is_supported_torch(version)) releases.push_back({version, cost});
+  }
+  std::ranges::sort(releases, is_earlier_release, &Release::version);
+  return releases;
 }
 
 }  // namespace crosswire

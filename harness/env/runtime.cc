@@ -3,17 +3,15 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include <chrono>
 #include <set>
 #include <thread>
 
-#include "config.h"
+#include "harness/base/digest.h"
 #include "harness/base/errors.h"
 #include "harness/base/files.h"
 #include "harness/base/text.h"
+#include "harness/env/build_tools.h"
 #include "harness/env/folders.h"
 
 namespace crosswire {
@@ -62,7 +60,7 @@ std::string errors_in(const std::string& output) {
 
 void run_cmake(const Part& part, std::vector<std::string> arguments, const Variables& variables,
                const fs::path& log) {
-  arguments.insert(arguments.begin(), config::kCMake);
+  arguments.insert(arguments.begin(), build_tools().cmake);
   const Captured result = run_and_capture({arguments, variables}, Capture::kOutputAndErrors);
   if (result.status == 0) return;
   write_file(log, result.output);
@@ -85,8 +83,8 @@ void build_part(const Part& part, const Python& python, const fs::path& compiler
       "-B",
       build,
       "-G",
-      config::kGenerator,
-      fmt::format("-DCMAKE_MAKE_PROGRAM={}", config::kMakeProgram),
+      build_tools().generator,
+      fmt::format("-DCMAKE_MAKE_PROGRAM={}", build_tools().make_program),
       "-DCMAKE_CXX_COMPILER=" + compiler.string(),
       "-DCMAKE_BUILD_TYPE=Release",
       "-DCMAKE_CXX_FLAGS_RELEASE=-O2 -DNDEBUG",
@@ -108,18 +106,13 @@ void build_part(const Part& part, const Python& python, const fs::path& compiler
 
 }  // namespace
 
-std::string digest(std::string_view text) {
-  return fmt::format("{:016x}", XXH3_64bits(text.data(), text.size()));
-}
-
 fs::path choose_compiler(const Python& python) {
   // A system interpreter's prefix is /usr, whose compiler is no better than the one in CXX.
-  const bool is_conda = fs::exists(python.prefix / "conda-meta");
-  const std::string own = is_conda ? (python.prefix / "bin/g++").string() : "";
+  const std::string own = python.is_conda() ? (python.prefix / "bin/g++").string() : "";
   for (const std::string& name : {own, inherited_variables()["CXX"], std::string("g++")}) {
     if (const auto found = find_program(name)) return *found;
   }
-  return config::kCompiler;
+  return build_tools().compiler;
 }
 
 BuildFailure::BuildFailure(std::string what_failed, std::string errors)
@@ -138,10 +131,10 @@ fs::path ensure_part(const Part& part, const Python& python, const fs::path& com
   if (fs::exists(runtime)) return runtime;
 
   // The build tree outlives a change of sources, so that an edit rebuilds only what it touches.
-  const fs::path build =
-      cache_root() / "builds" /
-      (name + digest(toolchain + tagged("sources", source_root().string()) +
-                     tagged("cmake", config::kCMake) + tagged("generator", config::kGenerator)));
+  const fs::path build = cache_root() / "builds" /
+                         (name + digest(toolchain + tagged("sources", source_root().string()) +
+                                        tagged("cmake", build_tools().cmake) +
+                                        tagged("generator", build_tools().generator)));
   fs::create_directories(runtime.parent_path());
   fs::create_directories(build.parent_path());
   const Fd lock = lock_file(build.parent_path() / (name + digest(toolchain) + ".lock"),
@@ -161,7 +154,7 @@ fs::path ensure_runtime(const Python& python, const fs::path& compiler,
                         const Variables& variables) {
   const Part runtime{"the emulator, probes and worker",
                      "all",
-                     "Unspecified",
+                     "runtime",
                      {"fixtures", "harness/base/fd.h", "harness/probes", "harness/pytest_plugin",
                       "harness/worker"}};
   return ensure_part(runtime, python, compiler, variables);

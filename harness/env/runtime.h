@@ -38,7 +38,4 @@ std::filesystem::path ensure_part(const Part& part, const Python& python,
 std::filesystem::path ensure_runtime(const Python& python, const std::filesystem::path& compiler,
                                      const Variables& variables);
 
-// For the name of a folder in the cache.
-std::string digest(std::string_view text);
-
 }  // namespace crosswire

@@ -50,10 +50,13 @@ add_library(crosswire::torch_python INTERFACE IMPORTED)
 target_link_libraries(crosswire::torch_python INTERFACE
   crosswire::torch ${torch_root}/lib/libtorch_python.so)
 
+# What is built for one PyTorch goes into the cache, and is no part of `cmake --install`.
+set(crosswire_runtime COMPONENT runtime EXCLUDE_FROM_ALL)
+
 # Installs a Python package into site/, the one folder that goes on PYTHONPATH.
 # Further arguments go to install().
 function(crosswire_install_package folder)
-  install(DIRECTORY ${folder} DESTINATION site ${ARGN}
+  install(DIRECTORY ${folder} DESTINATION site ${crosswire_runtime} ${ARGN}
     FILES_MATCHING PATTERN "*.py" PATTERN "__pycache__" EXCLUDE)
 endfunction()
 
@@ -62,5 +65,5 @@ function(crosswire_add_native_module package)
   cmake_parse_arguments(PARSE_ARGV 1 module "" "" INSTALL)
   Python_add_library(${package}_native MODULE ${module_UNPARSED_ARGUMENTS})
   set_target_properties(${package}_native PROPERTIES OUTPUT_NAME _native CXX_VISIBILITY_PRESET hidden)
-  install(TARGETS ${package}_native DESTINATION site/${package} ${module_INSTALL})
+  install(TARGETS ${package}_native DESTINATION site/${package} ${crosswire_runtime} ${module_INSTALL})
 endfunction()

@@ -35,7 +35,8 @@ constexpr std::array kInputDevices = {"", "\"cpu\"", "index", "\"cuda:0\"", "ind
 constexpr std::array kCalls = {
     "", "    check(index)\n", "    torch._dynamo.reset()\n    check(index)\n",
     "    # It shares only the caches on disk.\n"
-    "    torch.multiprocessing.start_processes(lambda _, i: check(i), (index,), start_method=\"fork\")\n",
+    "    torch.multiprocessing.start_processes(lambda _, i: check(i), (index,), "
+    "start_method=\"fork\")\n",
     "    with ThreadPoolExecutor(1) as thread:\n        thread.submit(check, index).result()\n"};
 
 constexpr const char* kSeeding = R"(    torch.manual_seed(0)
@@ -55,7 +56,8 @@ bool has(const Trial& trial, Step step) { return std::ranges::count(trial.steps,
 
 std::string imports(const Trial& trial) {
   std::string text;
-  if (trial.history == History::kNewThread) text += "from concurrent.futures import ThreadPoolExecutor\n\n";
+  if (trial.history == History::kNewThread)
+    text += "from concurrent.futures import ThreadPoolExecutor\n\n";
   text += "import torch\n";
   if (trial.history == History::kReset) text += "import torch._dynamo\n";
   if (has(trial, Step::kDropout) || has(trial, Step::kCheckpoint)) {
@@ -76,11 +78,13 @@ std::string program(const Trial& trial) {
 
 std::string run(const Trial& trial) {
   std::string text = "def run(function, index):\n";
-  text += fmt::format("    torch.cuda.set_device({})\n", trial.input == Input::kMovingGpu ? "0" : "index");
+  text += fmt::format("    torch.cuda.set_device({})\n",
+                      trial.input == Input::kMovingGpu ? "0" : "index");
   if (is_random(trial)) text += kSeeding;
   if (trial.input == Input::kNone) return text + "    return {\"result\": function()}\n";
   text += fmt::format("    x = torch.linspace(1, 2, 16, device={}{})\n",
-                      text_for(trial.input, kInputDevices), trial.backward ? ", requires_grad=True" : "");
+                      text_for(trial.input, kInputDevices),
+                      trial.backward ? ", requires_grad=True" : "");
   if (!trial.backward) return text + "    return {\"result\": function(x)}\n";
   return text +
          "    result = function(x)\n    result.sum().backward()\n"

@@ -29,11 +29,13 @@ Choice pick(std::mt19937_64& random, Choice last) {
   return static_cast<Choice>(random() % (static_cast<uint64_t>(last) + 1));
 }
 
-void draw_program(std::mt19937_64& random, Trial& trial) {
+// Most bugs show in the smallest programs, so the first round has those, with no device index.
+void draw_program(std::mt19937_64& random, bool smallest, Trial& trial) {
   const bool has_input = trial.input != Input::kNone;
   trial.factory = has_input ? Factory::kOnes : pick(random, Factory::kRandom);
-  trial.steps.resize(1 + pick(random, kMostSteps - 1));
-  for (Step& step : trial.steps) step = pick(random, Step::kCheckpoint);
+  trial.steps.resize(smallest ? static_cast<size_t>(has_input) : 1 + pick(random, kMostSteps - 1));
+  for (Step& step : trial.steps)
+    step = pick(random, smallest ? Step::kCudaMethod : Step::kCheckpoint);
   trial.backward = has_input && pick(random, 2) == 0;
   trial.reversed = pick(random, 3) == 0;
 }
@@ -65,7 +67,7 @@ std::vector<Trial> generate(uint64_t seed, size_t count) {
     trial.history = static_cast<History>(1 + (i / kInputs) % kHistories);
     // Inductor has the most caches and generated code, so it gets three rounds in four.
     trial.inductor = i / (kInputs * kHistories) % 4 != 3;
-    do draw_program(random, trial);
+    do draw_program(random, i < kInputs * kHistories, trial);
     while (!is_valid(trial));
   }
   return trials;

@@ -2,7 +2,6 @@
 
 #include <fmt/color.h>
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -20,14 +19,6 @@ std::string two_columns(const std::string& left, const std::string& right, size_
   if (right.empty()) return left;
   const size_t used = indent + left.size();
   return left + std::string(used + 2 > kRightColumn ? 2 : kRightColumn - used, ' ') + right;
-}
-
-// Cuts between characters, not inside one.
-std::string shortened(std::string_view line) {
-  if (line.size() <= kLineBytes) return std::string(line);
-  size_t end = kLineBytes;
-  while (end > 0 && (static_cast<unsigned char>(line[end]) & 0xC0U) == 0x80U) --end;
-  return std::string(line.substr(0, end)) + " ...";
 }
 
 std::string label(Verdict verdict, bool colour) {
@@ -52,7 +43,7 @@ void add_message(const Result& result, std::vector<std::string>& lines) {
     return std::ranges::count(result.findings, part, &Finding::message) > 0;
   });
   for (size_t i = 0; i < std::min(parts.size(), kMessageLines); ++i) {
-    lines.push_back(two_columns(shortened(parts[i]), i == 0 ? result.location : "", 2));
+    lines.push_back(two_columns(shortened(parts[i], kLineBytes), i == 0 ? result.location : "", 2));
   }
 }
 
@@ -74,15 +65,6 @@ void add_finding(const Finding& finding, std::vector<std::string>& lines) {
   }
 }
 
-std::string unattached_lines(const Report& report) {
-  std::string text;
-  for (const auto& [probe, reason] : unattached_probes(report)) {
-    text += printable(
-        fmt::format("the {} probe could not attach, so it saw nothing: {}\n", probe, reason));
-  }
-  return text;
-}
-
 }  // namespace
 
 std::string format_result(const Result& result, const ConsoleStyle& style) {
@@ -93,7 +75,8 @@ std::string format_result(const Result& result, const ConsoleStyle& style) {
   if (!result.explanation.empty()) lines.push_back(result.explanation);
   if (style.repeats_output && result.verdict >= Verdict::kFail && !trim(result.output).empty()) {
     const std::string tail = last_lines(result.output, kOutputLines);
-    for (const std::string_view line : split(tail, '\n')) lines.push_back("| " + shortened(line));
+    for (const std::string_view line : split(tail, '\n'))
+      lines.push_back("| " + shortened(line, kLineBytes));
   }
 
   const std::string name =
@@ -111,40 +94,6 @@ std::string format_result(const Result& result, const ConsoleStyle& style) {
   }
   if (!as_intended && result.verdict != Verdict::kSkip) text += "  rerun: " + result.rerun + '\n';
   return text;
-}
-
-std::string format_summary(const Report& report, const ConsoleStyle& style) {
-  std::string text = "\n" + unattached_lines(report);
-  std::vector<std::string> counts;
-  for (const Verdict verdict : kVerdicts) {
-    // Skips and failures are counted even at zero, so that their absence is stated.
-    const size_t count = count_of(report, verdict);
-    if (count > 0 || verdict == Verdict::kSkip || verdict == Verdict::kFail) {
-      counts.push_back(fmt::format("{} {}", count, name_of(verdict)));
-    }
-    if (const auto intended = std::ranges::count(report.results, true, &Result::intended);
-        verdict == Verdict::kKnown && intended > 0) {
-      counts.back() += fmt::format(" ({} intended)", intended);
-    }
-  }
-  text += fmt::format("{} ({})\n", fmt::join(counts, ", "), style.setting);
-  if (report.interrupted) {
-    text += "interrupted: the other cases were not judged\n";
-  } else if (count_of(report, Verdict::kSkip) == report.results.size()) {
-    text += "nothing was judged\n";
-  }
-  return text;
-}
-
-std::string format_check_summary(const Report& report, const ConsoleStyle& style) {
-  if (report.results.empty()) return "\ninterrupted: nothing was judged\n";
-  const Result& result = report.results[0];
-  const std::string devices = fmt::format("{}", fmt::join(result.activity.device_names(), ", "));
-  return fmt::format("\n{}devices used: {}; graphs compiled: {}; error findings: {} ({})\n{}",
-                     unattached_lines(report), devices.empty() ? "none" : devices,
-                     result.activity.graphs,
-                     std::ranges::count(result.findings, Severity::kError, &Finding::severity),
-                     style.setting, result.verdict == Verdict::kSkip ? "nothing was judged\n" : "");
 }
 
 }  // namespace crosswire

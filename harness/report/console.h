@@ -15,8 +15,5 @@ struct ConsoleStyle {
 };
 
 std::string format_result(const Result& result, const ConsoleStyle& style);
-std::string format_summary(const Report& report, const ConsoleStyle& style);
-
-std::string format_check_summary(const Report& report, const ConsoleStyle& style);
 
 }  // namespace crosswire

@@ -1,11 +1,14 @@
 #include "harness/report/json_report.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <cmath>
+
+#include "harness/base/text.h"
 
 namespace crosswire {
 namespace {
-
-constexpr int kSchema = 1;
 
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
@@ -23,6 +26,21 @@ Json finding_json(const Finding& finding) {
 
 std::string serialised(const Json& json, int indent) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+std::string serialised_by_rows(const Json& report) {
+  const auto line = [](const Json& json) { return std::string(trim(serialised(json, -1))); };
+  std::vector<std::string> fields;
+  for (const auto& field : report.items()) {
+    std::string value = line(field.value());
+    if (field.key() == "builds" || field.key() == "results") {
+      std::vector<std::string> rows;
+      for (const Json& row : field.value()) rows.push_back(line(row));
+      value = fmt::format("[\n    {}\n  ]", fmt::join(rows, ",\n    "));
+    }
+    fields.push_back(fmt::format("  {}: {}", line(field.key()), value));
+  }
+  return fmt::format("{{\n{}\n}}\n", fmt::join(fields, ",\n"));
 }
 
 Json result_json(const Result& result) {
@@ -44,17 +62,21 @@ Json result_json(const Result& result) {
 }
 
 Json report_json(const Report& report) {
-  Json json = {{"schema", kSchema},
-               {"torch", report.torch},
-               {"python", report.python},
-               {"provider", report.provider.name},
-               {"provider_reason", report.provider.reason},
-               {"gpus", Json::array()},
-               {"devices", report.devices},
-               {"interrupted", report.interrupted},
-               {"unattached_probes", Json::array()},
-               {"summary", Json::object()},
-               {"results", Json::array()}};
+  Json json = {
+      {"schema", kReportSchema},
+      {"torch", report.torch},
+      {"torch_build",
+       {{"commit", text_or_null(report.torch_commit)}, {"cuda", text_or_null(report.torch_cuda)}}},
+      {"python", report.python},
+      {"provider", report.provider.name},
+      {"provider_reason", report.provider.reason},
+      {"gpus", Json::array()},
+      {"devices", report.devices},
+      {"seed", report.seed ? Json(*report.seed) : Json()},
+      {"interrupted", report.interrupted},
+      {"unattached_probes", Json::array()},
+      {"summary", Json::object()},
+      {"results", Json::array()}};
   for (const Gpu& gpu : report.provider.gpus) json["gpus"].push_back(gpu.name);
   for (const auto& [probe, reason] : unattached_probes(report)) {
     json["unattached_probes"].push_back({{"probe", probe}, {"reason", reason}});
@@ -66,7 +88,7 @@ Json report_json(const Report& report) {
 }
 
 Json cases_json(const std::vector<Case>& cases) {
-  Json json = {{"schema", kSchema}, {"cases", Json::array()}};
+  Json json = {{"schema", kReportSchema}, {"cases", Json::array()}};
   for (const Case& listed : cases) {
     Json faults = Json::array();
     for (const Fault& fault : listed.header.faults) faults.push_back(fault.name);

@@ -41,12 +41,13 @@ Variables variables_for(const Case& subject, const Environment& environment) {
   return variables;
 }
 
-Request make_request(const Attempt& attempt, const Variation& variation, bool attached,
-                     const fs::path& folder) {
+Request make_request(const Attempt& attempt, const Variation& variation,
+                     const RunSettings& settings, const fs::path& folder) {
+  const bool attached = settings.attached;
   for (const char* name : {"work", "tmp"}) fs::create_directory(folder / name);
   Request request{attempt.script,
                   {},
-                  attached ? fs::current_path() : folder / "work",
+                  attached || settings.in_callers_folder ? fs::current_path() : folder / "work",
                   attempt.timeout_seconds,
                   {{"CROSSWIRE_EVENTS", folder / "events"},
                    {"CROSSWIRE_GAP_LOG", folder / "gaps"},
@@ -122,7 +123,7 @@ Attempt Executor::execute(const Case& subject, const Variation& variation) {
   attempt.as_check = subject.header.as_check;
   try {
     const TemporaryFolder folder(scratch_.path());
-    Request request = make_request(attempt, variation, settings_.attached, folder.path());
+    Request request = make_request(attempt, variation, settings_, folder.path());
     request.command = command_for(subject, environment_);
     std::optional<GpuPool::Lease> lease;
     if (environment_.provider.name == kNative) {

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "harness/report/document.h"
+
 namespace crosswire {
 namespace {
 
@@ -92,7 +94,9 @@ TEST(ExitCode, FollowsTheVerdicts) {
   const auto code = [](std::initializer_list<Verdict> verdicts, bool strict) {
     Report report;
     for (const Verdict verdict : verdicts) report.results.emplace_back().verdict = verdict;
-    return exit_code(report, strict);
+    Json json = report_json(report);
+    json["strict"] = strict;
+    return exit_code_of(json);
   };
   EXPECT_EQ(code({kPass, kKnown, kFixed, kSkip}, false), 0);
   EXPECT_EQ(code({kPass}, true), 0);

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "harness/base/errors.h"
-
 namespace crosswire {
 
 size_t count_of(const Report& report, Verdict verdict) {
@@ -16,13 +14,6 @@ UnattachedProbes unattached_probes(const Report& report) {
     probes.insert(result.unattached.begin(), result.unattached.end());
   }
   return probes;
-}
-
-int exit_code(const Report& report, bool strict) {
-  const size_t all = report.results.size();
-  if (count_of(report, Verdict::kFail) + count_of(report, Verdict::kError) > 0) return kExitFailed;
-  if (strict && count_of(report, Verdict::kPass) != all) return kExitFailed;
-  return count_of(report, Verdict::kSkip) == all ? kExitNothingJudged : kExitAsExpected;
 }
 
 }  // namespace crosswire

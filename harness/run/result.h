@@ -42,15 +42,21 @@ struct Result {
 
 struct Report {
   std::string torch;
+  std::string torch_commit;
+  std::string torch_cuda;
   std::string python;
+  std::optional<uint32_t> seed;
   Provider provider;
   int devices = 0;
   bool interrupted = false;
   std::vector<Result> results;
 };
 
+constexpr bool is_failing(Verdict verdict, bool strict) {
+  return strict ? verdict != Verdict::kPass : verdict >= Verdict::kFail;
+}
+
 size_t count_of(const Report& report, Verdict verdict);
 UnattachedProbes unattached_probes(const Report& report);
-int exit_code(const Report& report, bool strict);
 
 }  // namespace crosswire

@@ -89,7 +89,10 @@ Report run_cases(const std::vector<Case>& cases, const Environment& environment,
   });
 
   Report report{environment.python.torch_version,
+                environment.python.torch_commit,
+                environment.python.torch_cuda,
                 environment.python.version,
+                environment.seed,
                 environment.provider,
                 environment.devices,
                 pending_interrupt() != 0,

@@ -17,6 +17,7 @@ struct RunSettings {
   bool confirm = true;  // Reruns a failure with a miss forced in the cache that is blamed.
   bool attached =
       false;  // For `check`: the caller's folder, streams and threads, and no time limit.
+  bool in_callers_folder = false;
   std::optional<double> timeout_seconds;  // Overrides every header's.
   std::vector<std::string> allowed_kernels;
 };

@@ -11,7 +11,8 @@ import pytest
 
 def command() -> str:
     launcher = pathlib.Path(__file__).resolve().parents[2].parent / "crosswire"
-    for name in os.environ.get("CROSSWIRE_COMMAND", ""), str(launcher), "crosswire":
+    installed = pathlib.Path(__file__).parents[1] / "crosswire_command/bin/crosswire"
+    for name in os.environ.get("CROSSWIRE_COMMAND", ""), str(installed), str(launcher), "crosswire":
         if found := shutil.which(name):
             return found
     raise pytest.UsageError(

@@ -1,0 +1,40 @@
+# What `cmake --install` and the wheel hold. The harness finds the rest from its own path.
+
+# Whatever links LibTorch is built where it is used, so its sources are installed.
+set(share share/crosswire)
+install(FILES CMakeLists.txt DESTINATION ${share})
+install(DIRECTORY cases fixtures reference_impl DESTINATION ${share}
+  PATTERN __pycache__ EXCLUDE PATTERN "test_*" EXCLUDE PATTERN "*_test.cc" EXCLUDE
+  REGEX "reference_impl/(tests|benchmarks)$" EXCLUDE)
+install(DIRECTORY harness/case_runner harness/probes harness/pytest_plugin harness/worker
+  DESTINATION ${share}/harness
+  PATTERN __pycache__ EXCLUDE PATTERN "*_test.cc" EXCLUDE)
+install(DIRECTORY harness/env DESTINATION ${share}/harness USE_SOURCE_PERMISSIONS
+  PATTERN __pycache__ EXCLUDE PATTERN "*.cc" EXCLUDE PATTERN "*.h" EXCLUDE)
+install(DIRECTORY harness/cli/checks DESTINATION ${share}/harness/cli)
+install(FILES harness/base/fd.h DESTINATION ${share}/harness/base)
+install(DIRECTORY reports/page DESTINATION ${share}/reports)
+install(FILES reports/report.schema.json DESTINATION ${share}/reports)
+
+# Libraries that are not the system's come along, as the tools that had them may be deleted.
+set_target_properties(crosswire PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/crosswire")
+target_link_options(crosswire PRIVATE LINKER:--disable-new-dtags)
+install(TARGETS crosswire RUNTIME_DEPENDENCY_SET needed RUNTIME DESTINATION bin)
+install(RUNTIME_DEPENDENCY_SET needed
+  PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread)\\.so"
+  POST_EXCLUDE_REGEXES "^(/usr)?/lib(64)?/"
+  LIBRARY DESTINATION lib/crosswire)
+install(TARGETS crosswire_attach crosswire_launches crosswire_split
+  LIBRARY DESTINATION lib/crosswire)
+
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(${PROJECT_BINARY_DIR}/crosswireConfigVersion.cmake
+  COMPATIBILITY AnyNewerVersion)
+install(FILES ci/crosswire.cmake ci/install/crosswireConfig.cmake
+  ${PROJECT_BINARY_DIR}/crosswireConfigVersion.cmake DESTINATION lib/cmake/crosswire)
+
+# In a wheel the above is under crosswire_command/, and the packages are beside that.
+if(SKBUILD)
+  install(DIRECTORY ci/install/python/ reference_impl/python/ harness/pytest_plugin/
+    DESTINATION ${SKBUILD_PLATLIB_DIR} FILES_MATCHING PATTERN "*.py" PATTERN __pycache__ EXCLUDE)
+endif()

@@ -1,0 +1,104 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "harness/base/errors.h"
+#include "harness/base/files.h"
+#include "harness/base/interrupt.h"
+#include "harness/base/text.h"
+#include "harness/cli/commands.h"
+#include "harness/cli/presentation.h"
+#include "harness/cli/publisher.h"
+#include "harness/cli/range.h"
+#include "harness/env/folders.h"
+#include "harness/report/builds.h"
+#include "harness/report/document.h"
+#include "harness/report/matrix.h"
+#include "harness/report/summary.h"
+
+namespace crosswire {
+namespace {
+
+std::string minor_of(const Build& build) {
+  return build.name.substr(0, build.name.find('.', build.name.find('.') + 1));
+}
+
+std::vector<Build> columns_for(const Options& options, int devices) {
+  std::vector<Build> builds = builds_in_range(options, devices);
+  if (!options.range.releases.empty() || !options.range.builds.empty()) return builds;
+  std::vector<Build> newest;
+  for (Build& build : builds) {
+    if (!newest.empty() && minor_of(newest.back()) == minor_of(build)) newest.pop_back();
+    newest.push_back(std::move(build));
+  }
+  return newest;
+}
+
+Json run_column(const Build& build, const std::vector<Case>& cases, int devices) {
+  std::string obstacle;
+  const auto environment = prepare_build(build, cases, devices, obstacle);
+  if (!environment) return unusable_report(cases, obstacle);
+  const ConsoleStyle style = console_style(*environment);
+  const StatusLine status;
+  size_t done = 0;
+  defer_interrupts();
+  try {
+    const Report report = run_cases(cases, *environment, build.options.run, [&](Result& result) {
+      result.rerun = rerun_command(result.id, build.options, *environment);
+      status.clear();
+      if (result.verdict >= Verdict::kFail) show(format_result(result, style));
+      status.set(fmt::format("[{}/{}] {}", ++done,
+                             cases.size() * static_cast<size_t>(build.options.run.repeat),
+                             printable(build.name)));
+    });
+    const Python& python = environment->python;
+    return as_column(report_json(report),
+                     {python.torch_root.parent_path(), environment->runtime, source_root()});
+  } catch (const Unusable& error) {
+    return unusable_report(cases, error.what());
+  }
+}
+
+}  // namespace
+
+int matrix_command(const Options& given) {
+  Options options = given;
+  if (!options.environment.seed) options.environment.seed = 0;
+  std::vector<Case> cases = chosen_cases(options);
+  // They test the reference, not the release, and take minutes to build for each.
+  if (options.patterns.empty())
+    std::erase_if(cases, [](const Case& one) { return one.id.starts_with("reference/"); });
+  const Publisher publisher("matrix", options);
+  std::vector<BuildReport> columns;
+  if (!options.keep.empty()) {
+    columns = split_builds(read_report(options.keep));
+    if (columns.empty())
+      throw UsageError(fmt::format("--keep {}: that is not a matrix", options.keep));
+  }
+  const int devices = devices_for(cases, options);
+  const std::vector<Build> builds = columns_for(options, devices);
+  const bool by_version = options.range.builds.empty();
+
+  Json report;
+  for (size_t i = 0; i < builds.size() && pending_interrupt() == 0; ++i) {
+    fmt::print(stderr, "crosswire: running {} cases on {} ({} of {})\n", cases.size(),
+               printable(builds[i].name), i + 1, builds.size());
+    const Json column = run_column(builds[i], cases, devices);
+    show(printable(fmt::format("{}: {}\n", builds[i].name, counts_of(column))));
+    add_column({builds[i].name, column}, columns);
+    if (by_version) std::ranges::stable_sort(columns, is_earlier_release, &BuildReport::name);
+    report = join_builds(columns);
+    // The files are whole after each column, and say so if more were to come.
+    report["interrupted"] = i + 1 < builds.size() || pending_interrupt() != 0;
+    report = publisher.complete(std::move(report));
+    publisher.write_files(report);
+    if (pending_interrupt() == 0) deliver_interrupt();
+  }
+  show('\n' + format_matrix(report) + format_summary(report));
+  publisher.publish(report);
+  deliver_interrupt();
+  return exit_code_of(report);
+}
+
+}  // namespace crosswire

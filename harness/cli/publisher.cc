@@ -1,0 +1,78 @@
+#include "harness/cli/publisher.h"
+
+#include <fmt/format.h>
+
+#include <fstream>
+
+#include "config.h"
+#include "harness/base/errors.h"
+#include "harness/base/files.h"
+#include "harness/cli/presentation.h"
+#include "harness/env/folders.h"
+#include "harness/report/baseline.h"
+#include "harness/report/document.h"
+#include "harness/report/formats.h"
+
+namespace crosswire {
+
+Publisher::Publisher(const char* command, const Options& options)
+    : command_(command), options_(options) {
+  std::map<fs::path, const char*> taken;
+  for (const auto& [flag, file] : {std::pair{"--json", options.json},
+                                   {"--junit", options.junit},
+                                   {"--html", options.html},
+                                   {"--markdown", options.markdown}}) {
+    if (file.empty()) continue;
+    check_writable(file, flag);
+    if (file.starts_with("/dev/")) continue;
+    if (const auto [other, is_new] =
+            taken.try_emplace(fs::weakly_canonical(fs::absolute(file)), flag);
+        !is_new) {
+      throw UsageError(fmt::format("{} and {} both name {}", other->second, flag, file));
+    }
+  }
+  if (!options.baseline.empty()) baseline_ = read_report(options.baseline);
+}
+
+Json Publisher::complete(Json report) const {
+  Json whole = {{"schema", kReportSchema},
+                {"crosswire", config::kVersion},
+                {"command", command_},
+                {"strict", false},
+                {"no_skips", false}};
+  whole.update(std::move(report));
+  whole["command"] = command_;
+  if (options_.strict) whole["strict"] = true;
+  if (options_.no_skips) whole["no_skips"] = true;
+  // Through text, so that every format sees the same valid UTF-8.
+  whole = Json::parse(serialised(whole, -1));
+  if (!baseline_.is_null()) compare_with_baseline(whole, baseline_);
+  return whole;
+}
+
+void Publisher::write_files(const Json& report) const {
+  if (!options_.json.empty())
+    write_file(options_.json,
+               report.contains("builds") ? serialised_by_rows(report) : serialised(report));
+  if (!options_.junit.empty()) write_file(options_.junit, format_junit(report));
+  if (!options_.html.empty())
+    write_file(options_.html, format_html(report, source_root() / "reports/page"));
+  if (!options_.markdown.empty()) write_file(options_.markdown, format_markdown(report));
+}
+
+void Publisher::publish(const Json& report) const {
+  write_files(report);
+  if (!options_.github) return;
+  Variables variables = inherited_variables();
+  const std::string& workspace = variables["GITHUB_WORKSPACE"];
+  show(format_annotations(
+      report, fs::weakly_canonical(workspace.empty() ? fs::current_path() : fs::path(workspace))));
+  const std::string& summary = variables["GITHUB_STEP_SUMMARY"];
+  if (summary.empty()) return;
+  std::ofstream file(summary, std::ios::app);
+  if (!(file << format_markdown(report) << std::endl)) {  // NOLINT(performance-avoid-endl)
+    fmt::print(stderr, "crosswire: cannot write the job's summary, {}\n", summary);
+  }
+}
+
+}  // namespace crosswire

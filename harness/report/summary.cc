@@ -1,0 +1,52 @@
+#include "harness/report/summary.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "harness/base/text.h"
+#include "harness/report/baseline.h"
+#include "harness/report/document.h"
+
+namespace crosswire {
+namespace {
+
+std::string lines_before_counts(const Json& report) {
+  std::string text = "\n";
+  for (const Json& probe : member(report, "unattached_probes")) {
+    text += fmt::format("the {} probe could not attach, so it saw nothing: {}\n",
+                        string_at(probe, "probe"), string_at(probe, "reason"));
+  }
+  const std::vector<std::string> changes = baseline_lines(report);
+  if (!changes.empty()) text += fmt::format("{}\n", fmt::join(changes, "\n  "));
+  return printable(text);
+}
+
+}  // namespace
+
+std::string format_summary(const Json& report) {
+  std::string text = lines_before_counts(report) +
+                     printable(fmt::format("{} ({})\n", counts_of(report), setting_of(report)));
+  if (member(report, "interrupted") == true) {
+    text += "interrupted: the other cases were not judged\n";
+  } else if (report.at("summary").at("skip") == report.at("results").size()) {
+    text += "nothing was judged\n";
+  }
+  return text;
+}
+
+std::string format_check_summary(const Json& report) {
+  if (report.at("results").empty()) return "\ninterrupted: nothing was judged\n";
+  const Json& json = report.at("results")[0];
+  const Result result = result_from(json);
+  const std::vector<std::string> used = json.at("devices_used");
+  return fmt::format(
+      "{}devices used: {}; graphs compiled: {}; error findings: {} ({})\n{}",
+      lines_before_counts(report), used.empty() ? "none" : fmt::format("{}", fmt::join(used, ", ")),
+      json.at("graphs").dump(),
+      std::ranges::count(result.findings, Severity::kError, &Finding::severity), setting_of(report),
+      result.verdict == Verdict::kSkip ? "nothing was judged\n" : "");
+}
+
+}  // namespace crosswire

@@ -1,0 +1,82 @@
+// What happened on which device, in order: [device, text, whether it is the wrong step].
+function stepsOf(finding) {
+  const { expected, actual } = finding;
+  switch (finding.kind) {
+    case "cache-key-collision":
+      if (finding.written_on) {
+        return [
+          [finding.written_on, `wrote ${finding.layer} entry ${finding.key.slice(0, 12)}`],
+          [finding.hit_on, `hit that entry, and got ${actual}'s result`, true],
+        ];
+      }
+      return [[actual, `the ${finding.layer} entry belongs here`], [expected, "a caller here hit it", true]];
+    case "guard-missing":
+      return [
+        [finding.traced_on, `traced ${finding.function}()`],
+        [expected, `every guard passed, so the graph was reused; the result is on ${actual}`, true],
+      ];
+    case "guard-failed":
+      return [[expected, `traced with ${finding.source} here`], [actual, `${finding.guard} failed, so it traced again`]];
+    case "cross-device-op":
+      return [[actual, `holds the argument ${finding.argument}`], [expected, `ran ${finding.operator} with it`, true]];
+    case "replica-aliases-original":
+      return [[actual, `holds the original ${finding.module}`], [expected, `a replica reaches it by ${finding.attribute}`, true]];
+    case "foreign-launch":
+      return [[expected, `owns the ${finding.through}`], [actual, `launched ${finding.kernel} with it`, true]];
+    default:
+      return [[actual, `${finding.call ?? "something"} made a context here`]];
+  }
+}
+
+function lanesOf(finding) {
+  const steps = stepsOf(finding).filter(([device]) => device);
+  const devices = [...new Set(steps.map(([device]) => device))].sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
+  const cell = (lane, [device, text, wrong], n) =>
+    td(device === lane && element("span", { class: wrong ? "wrong" : "fixed" }, `${n + 1}. ${text}`));
+  return steps.length > 0 && element("table", { class: "lanes" },
+    devices.map((lane) => tr(th(lane), steps.map((step, n) => cell(lane, step, n)))));
+}
+
+const absentRow = (name, ...values) => element("tr", { class: "wrong" }, td(name), values.map((value) => td(value)));
+const partsTable = (...rows) => element("table", { class: "parts" }, ...rows);
+
+function keyOf(finding) {
+  if (!finding.written_on) return null;
+  const heading = () => tr(th("Key component"), th("At the write"), th("At the hit"));
+  const rows = (finding.key_parts ?? []).map((part) => tr(td(part.name), td(part.written), td(part.hit)));
+  const absent = absentRow(`absent: ${finding.absent}`, finding.written_on, finding.hit_on);
+  const shown = 4;
+  return [
+    partsTable(heading(), absent, rows.slice(0, shown)),
+    rows.length > shown && folded(`${rows.length - shown} more components`, partsTable(heading(), rows.slice(shown))),
+  ];
+}
+
+function guardsOf(finding) {
+  return finding.guards_passed && partsTable(
+    tr(th("Guard"), th("Checked")),
+    absentRow(finding.absent, "absent"),
+    finding.guards_passed.map((guard) => tr(td(guard), td("passed"))));
+}
+
+function findingView(finding) {
+  const isError = finding.severity === "error";
+  const confirmed = { true: "Confirmed: it passes", false: "Not confirmed: it still fails" }[finding.confirmed];
+  return element("div", { class: `finding ${isError ? "wrong" : "skip"}` },
+    element("h3", {}, isError ? "" : "note: ", finding.message),
+    element("div", { class: "faint" }, finding.location),
+    lanesOf(finding), list(finding.details ?? []), keyOf(finding), guardsOf(finding),
+    confirmed && p(`${confirmed} with a miss forced in this cache.`));
+}
+
+function resultBody(result) {
+  return [
+    result.message && pre(result.message),
+    result.location && element("div", { class: "faint" }, result.location),
+    result.explanation && p(result.explanation),
+    result.as_in_baseline && p("As in the baseline."),
+    (result.findings ?? []).map(findingView),
+    result.output && folded("Output", pre(result.output)),
+    result.rerun && pre(result.rerun),
+  ];
+}
