@@ -51,8 +51,8 @@ foreach(suite ${suites})
     set_tests_properties(${label}/${name} PROPERTIES DISABLED ON)
   endif()
 endforeach()
-set_property(TEST command/test_cmake_helper APPEND PROPERTY ENVIRONMENT
-  CMAKE_UNDER_TEST=${CMAKE_COMMAND} CXX=${CMAKE_CXX_COMPILER})
+set_property(TEST command/test_install APPEND PROPERTY ENVIRONMENT
+  BUILD_UNDER_TEST=${PROJECT_BINARY_DIR} CMAKE_UNDER_TEST=${CMAKE_COMMAND} CXX=${CMAKE_CXX_COMPILER})
 
 # Each runs only under `ctest -C slow`.
 function(crosswire_slow_test name)
@@ -60,13 +60,19 @@ function(crosswire_slow_test name)
   set_tests_properties(slow/${name} PROPERTIES LABELS slow TIMEOUT 3600
     ENVIRONMENT "CROSSWIRE_UNDER_TEST=${crosswire};CUDA_VISIBLE_DEVICES=-1")
 endfunction()
-crosswire_slow_test(real-work ${CROSSWIRE_PYTHON} ${pytest} -m slow ci/tests/test_real_work.py)
+foreach(name git_bisect install real_work setup)
+  crosswire_slow_test(${name} ${CROSSWIRE_PYTHON} ${pytest} -m slow ci/tests/test_${name}.py)
+endforeach()
+foreach(name page schemas searches slurm)
+  crosswire_slow_test(${name} ${PROJECT_SOURCE_DIR}/ci/slow_python ${CROSSWIRE_PYTHON} ${pytest} ci/tests/slow/test_${name}.py)
+endforeach()
 crosswire_slow_test(reference-python
   ${crosswire} exec ${environment} --count 3 -- ${CROSSWIRE_PYTHON} ${pytest} -m slow reference_impl/tests)
 
 # The longest start first, so that no core is idle at the end.
-set_tests_properties(releases/test_releases PROPERTIES COST 400)
-set_tests_properties(faults releases/test_real_work command/test_check command/test_pytest_plugin
+set_tests_properties(releases/test_releases command/test_library PROPERTIES COST 400)
+set_tests_properties(faults releases/test_real_work command/test_check command/test_install
+  command/test_pytest_plugin
   PROPERTIES COST 100)
 if(CROSSWIRE_GPU_TESTS)
   include(ci/gpu_tests.cmake)

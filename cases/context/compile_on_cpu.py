@@ -17,4 +17,6 @@ import torch
 
 assert torch.compile(lambda x: x + 1)(torch.ones(2)).tolist() == [2, 2]
 for index in range(torch.cuda.device_count()):
-    assert not torch._C._cuda_hasPrimaryContext(index), f"work on the CPU gave cuda:{index} a context"
+    assert not torch._C._cuda_hasPrimaryContext(index), (
+        f"work on the CPU gave cuda:{index} a context"
+    )

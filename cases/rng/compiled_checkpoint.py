@@ -1,5 +1,6 @@
 # /// script
-# dependencies = ["torch"]
+# # Earlier releases cannot compile a checkpointed dropout.
+# dependencies = ["torch>=2.5"]
 #
 # [tool.crosswire]
 # summary = "A compiled checkpoint replays the dropout of a GPU that is not the current one"

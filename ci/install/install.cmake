@@ -17,13 +17,16 @@ install(DIRECTORY reports/page DESTINATION ${share}/reports)
 install(FILES reports/report.schema.json DESTINATION ${share}/reports)
 
 # Libraries that are not the system's come along, as the tools that had them may be deleted.
-set_target_properties(crosswire PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/crosswire")
+# A build path of its own would be padded with an empty entry, which means the current folder.
+set_target_properties(crosswire PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/crosswire"
+  INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 target_link_options(crosswire PRIVATE LINKER:--disable-new-dtags)
 install(TARGETS crosswire RUNTIME_DEPENDENCY_SET needed RUNTIME DESTINATION bin)
 install(RUNTIME_DEPENDENCY_SET needed
   PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread)\\.so"
   POST_EXCLUDE_REGEXES "^(/usr)?/lib(64)?/"
   LIBRARY DESTINATION lib/crosswire)
+set_target_properties(crosswire_attach crosswire_launches crosswire_split PROPERTIES INSTALL_RPATH "")
 install(TARGETS crosswire_attach crosswire_launches crosswire_split
   LIBRARY DESTINATION lib/crosswire)
 

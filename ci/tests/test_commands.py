@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -9,6 +10,8 @@ import sys
 import pytest
 
 from driver import CROSSWIRE, THIS_PYTHON, crosswire, is_alive, run_mine, wait_until, write_case
+
+COMMANDS = ["run", "check", "bisect", "matrix", "merge", "list", "hunt", "doctor", "exec", "env"]
 
 SLEEPER = """
 import os, pathlib, subprocess, time
@@ -29,7 +32,13 @@ os.kill(int(worker), 9)
     ("arguments", "status", "cause"),
     [
         ("", 2, "SUBCOMMAND"),
-        ("runn", 2, "runn"),
+        ("runn", 2, "did you mean run?"),
+        ("env prun", 2, "did you mean prune?"),
+        ("run --stirct", 2, "did you mean --strict?"),
+        ("run cache/no_input_graph", 2, "did you mean cache/no-input-graph?"),
+        ("run --shard 0/2", 2, "I from 1 to N"),
+        ("run --json /tmp/r --html /tmp/r", 2, "both name"),
+        ("run --index nightly", 2, "expected a URL"),
         ("run --bogus", 2, "--bogus"),
         ("run gaurd/*", 2, "no case matches 'gaurd/*'"),
         ("run --count 1", 2, "--count"),
@@ -54,6 +63,16 @@ def test_a_refusal_names_its_cause(arguments, status, cause):
     done = crosswire(*arguments.split())
     assert (done.returncode, done.stdout) == (status, "")
     assert cause in done.stderr
+
+
+@pytest.mark.parametrize("command", ["", *COMMANDS, "env list", "env prune"])
+def test_help_has_an_example(command):
+    done = crosswire(*command.split(), "--help")
+    assert (done.returncode, f"Example: crosswire {command}" in done.stdout) == (0, True)
+
+
+def test_version_prints_the_version():
+    assert re.fullmatch(r"\d+\.\d+\.\d+\n", crosswire("--version").stdout)
 
 
 def test_a_python_without_pytorch_is_told_what_to_install(tmp_path):

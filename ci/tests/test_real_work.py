@@ -45,6 +45,20 @@ def test_nearly_every_operator_agrees_with_the_cpu(tmp_path, dtype):
     assert agreed >= 0.98 * total > 500, output
 
 
+def rows_of(table):
+    return {tuple(row[:2]): row[2:] for row in map(str.split, table.read_text().splitlines())}
+
+
+def test_mixing_devices_raises_where_it_did_on_a_gpu(tmp_path):
+    # Every mixed call that raises is one that the program catches, and so no error.
+    passes(tmp_path, "--once", PROGRAMS / "mixed_devices.py", tmp_path / "table.tsv")
+    measured = rows_of(ROOT / "fixtures/emulated/mixed_devices.tsv")
+    emulated = rows_of(tmp_path / "table.tsv")
+    shared = measured.keys() & emulated.keys()
+    assert {key: emulated[key] for key in shared} == {key: measured[key] for key in shared}
+    assert len(shared) >= 520
+
+
 def test_a_dependency_that_cannot_be_installed_judges_nothing(tmp_path):
     (tmp_path / "s.py").write_text('# /// script\n# dependencies = ["--not-an-option"]\n# ///\n')
     outcome = check(tmp_path, "--devices", "emulated", "s.py", python=())

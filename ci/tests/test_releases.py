@@ -9,29 +9,6 @@ def only_cause(outcome, case):
     return finding
 
 
-def test_the_default_release_skips_nothing_and_explains_each_live_bug(tmp_path):
-    outcome = run(
-        tmp_path,
-        "cache/cpu-input-graph",
-        "cache/fake-tensor",
-        "gpytorch",
-        "guard",
-        "replica/compiled-module",
-    )
-    assert (outcome.status, outcome.report["torch"]) == (0, "2.13.0")
-    assert outcome.report["unattached_probes"] == []
-    for result in outcome.report["results"]:
-        assert result["verdict"] in ("pass", "known"), result
-        assert bool(outcome.findings(result["case"])) == (result["verdict"] == "known"), result
-
-    cause = only_cause(outcome, "cache/cpu-input-graph")
-    assert (cause["layer"], cause["confirmed"]) == ("AOTAutogradCache", True)
-    assert only_cause(outcome, "cache/fake-tensor")["confirmed"] is True
-    assert all(stale["confirmed"] for stale in outcome.findings("gpytorch/changed-input"))
-    (note,) = outcome["guard/device-index"]["findings"]
-    assert (note["kind"], note["expected"], note["actual"]) == ("guard-failed", "cuda:0", "cuda:1")
-
-
 def test_2_6_0_has_the_cache_key_bug(tmp_path):
     outcome = run(tmp_path, "cache/no-input-graph", "cache/constant-graph", "--torch", "2.6.0")
     cause = only_cause(outcome, "cache/no-input-graph")

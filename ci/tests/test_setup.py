@@ -3,10 +3,12 @@
 import os
 import shutil
 import subprocess
+import sys
+import zipfile
 
 import pytest
 
-from driver import ROOT, crosswire
+from driver import ROOT, check, crosswire
 
 BASICS = "bash dirname env flock grep kill mkdir readlink rm sha256sum sleep tail touch"
 
@@ -53,6 +55,53 @@ def test_a_failure_shows_the_cause_and_leaves_no_environment(bare, calls, tmp_pa
     assert "nothing provides broken" in process.communicate()[1]
     assert process.returncode == 1
     assert not [path for path in (tmp_path / "a cache/envs").iterdir() if path.is_dir()]
+
+
+def test_a_virtual_environment_comes_from_its_index_whole_or_not_at_all(tmp_path):
+    (tmp_path / "sample").mkdir()
+    with zipfile.ZipFile(tmp_path / "sample/sample-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("sample.py", "")
+        wheel.writestr(
+            "sample-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: sample\nVersion: 1\n"
+        )
+        wheel.writestr("sample-1.dist-info/WHEEL", "Wheel-Version: 1.0\nTag: py3-none-any\n")
+        wheel.writestr("sample-1.dist-info/RECORD", "")
+    (tmp_path / "sample/index.html").write_text('<a href="sample-1-py3-none-any.whl">a</a>')
+    index = tmp_path.as_uri()
+    variables = {
+        "PATH": "/usr/bin:/bin",
+        "CROSSWIRE_CACHE_DIR": str(tmp_path),
+        "PIP_INDEX_URL": index,
+    }
+
+    def make(spec, *options):
+        command = [
+            ROOT / "harness/env/provision.sh",
+            *options,
+            "--venv",
+            sys.executable,
+            index,
+            "name",
+            spec,
+        ]
+        return subprocess.run(command, env=variables, capture_output=True, text=True)
+
+    assert make("sample==2").returncode == 1
+    assert not [path for path in (tmp_path / "envs").iterdir() if path.is_dir()]
+    assert make("sample==1", "--cached").returncode == 3
+    prefix = make("sample==1").stdout
+    subprocess.run([prefix.strip() + "/bin/python", "-c", "import sample"], check=True)
+    assert make("sample==1", "--cached").stdout == prefix
+
+
+@pytest.mark.slow
+def test_a_release_from_pypi_gets_a_cases_dependencies_and_keeps_its_torch(tmp_path):
+    header = '# /// script\n# dependencies = ["einops", "torchvision"]\n# ///\n'
+    (tmp_path / "s.py").write_text(
+        header + "import einops, torch, torchvision\ntorch.ones(1).to(1)\nprint(torch.__file__)"
+    )
+    outcome = check(tmp_path, "s.py", python=("--torch", "2.11.0", "--index", "pypi"))
+    assert (outcome.status, "torch-2.11.0-pip-" in outcome["s.py"]["output"]) == (0, True)
 
 
 def test_with_no_tools_the_launcher_says_what_to_install(bare):

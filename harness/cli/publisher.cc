@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <fstream>
+#include <random>
 
 #include "config.h"
 #include "harness/base/errors.h"
@@ -32,6 +33,11 @@ Publisher::Publisher(const char* command, const Options& options)
     }
   }
   if (!options.baseline.empty()) baseline_ = read_report(options.baseline);
+  if (!options.github) return;
+  // GitHub would obey any line of a case's error that starts with two colons.
+  std::random_device random;
+  pause_token_ = fmt::format("{:x}{:x}{:x}", random(), random(), random());
+  show("::stop-commands::" + pause_token_ + '\n');
 }
 
 Json Publisher::complete(Json report) const {
@@ -55,8 +61,7 @@ void Publisher::write_files(const Json& report) const {
     write_file(options_.json,
                report.contains("builds") ? serialised_by_rows(report) : serialised(report));
   if (!options_.junit.empty()) write_file(options_.junit, format_junit(report));
-  if (!options_.html.empty())
-    write_file(options_.html, format_html(report, source_root() / "reports/page"));
+  if (!options_.html.empty()) write_file(options_.html, format_html(report, source_root()));
   if (!options_.markdown.empty()) write_file(options_.markdown, format_markdown(report));
 }
 
@@ -65,6 +70,7 @@ void Publisher::publish(const Json& report) const {
   if (!options_.github) return;
   Variables variables = inherited_variables();
   const std::string& workspace = variables["GITHUB_WORKSPACE"];
+  show("::" + pause_token_ + "::\n");
   show(format_annotations(
       report, fs::weakly_canonical(workspace.empty() ? fs::current_path() : fs::path(workspace))));
   const std::string& summary = variables["GITHUB_STEP_SUMMARY"];

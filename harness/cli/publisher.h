@@ -23,6 +23,7 @@ class Publisher {
   const char* command_;
   const Options& options_;
   Json baseline_;
+  std::string pause_token_;
 };
 
 }  // namespace crosswire

@@ -37,7 +37,8 @@ Python inspect_python(const std::filesystem::path& executable, const Variables& 
   python.prefix = facts.at("prefix").get<std::string>();
   python.version = facts.at("version");
   python.torch_version = torch.at("version");
-  python.torch_commit = torch.at("commit");
+  // A build from an archive has no commit.
+  if (torch.at("commit") != "Unknown") python.torch_commit = torch.at("commit");
   python.torch_cuda = torch.at("cuda");
   python.torch_root = torch.at("root").get<std::string>();
   facts.at("packages").get_to(python.packages);

@@ -7,6 +7,7 @@
 
 #include "harness/base/errors.h"
 #include "harness/base/files.h"
+#include "harness/base/text.h"
 #include "harness/report/console.h"
 
 namespace crosswire {
@@ -122,6 +123,18 @@ std::string account_of(const Json& result, const Json& report) {
   const std::string build = string_at(result, "build");
   return format_result(result_from(result),
                        {build.empty() ? setting_of(report) : "torch " + build, {}});
+}
+
+void make_relative(Json& part, const std::vector<std::string>& folders) {
+  if (part.is_string()) {
+    for (const std::string& folder : folders) {
+      if (folder.size() > 1) part = replace_all(part, folder + '/', "");
+    }
+  } else if (part.is_structured()) {
+    for (const auto& item : part.items()) {
+      if (item.key() != "rerun") make_relative(item.value(), folders);
+    }
+  }
 }
 
 bool is_wrong(const Json& result, const Json& report) {

@@ -30,6 +30,9 @@ std::string counts_of(const Json& report);
 // What the console shows of it.
 std::string account_of(const Json& result, const Json& report);
 
+// Shortens the paths under `folders` in a result, but for those of its rerun command.
+void make_relative(Json& part, const std::vector<std::string>& folders);
+
 bool is_wrong(const Json& result, const Json& report);
 
 // It is wrong, and no baseline excuses that.

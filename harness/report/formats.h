@@ -11,8 +11,8 @@ namespace crosswire {
 std::string format_junit(const Json& report);
 std::string format_markdown(const Json& report);
 
-// `page` is the folder of its template.
-std::string format_html(const Json& report, const std::filesystem::path& page);
+// `root` has the page's template, and the library's cases are named relative to it.
+std::string format_html(const Json& report, const std::filesystem::path& root);
 
 // GitHub Actions' workflow commands. Files under `workspace` are named relative to it.
 std::string format_annotations(const Json& report, const std::filesystem::path& workspace);

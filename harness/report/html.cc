@@ -5,7 +5,8 @@
 
 namespace crosswire {
 
-std::string format_html(const Json& report, const fs::path& page) {
+std::string format_html(const Json& report, const fs::path& root) {
+  const fs::path page = root / "reports/page";
   std::string script;
   for (const char* name : {"dom.js", "findings.js", "builds.js", "page.js"})
     script += read_file(page / name);
@@ -16,6 +17,7 @@ std::string format_html(const Json& report, const fs::path& page) {
   Json shown = report;
   shown["heading"] = {{"setting", setting_of(report)}, {"counts", counts_of(report)}};
   for (Json& result : shown.at("results")) {
+    make_relative(result, {root});
     result["title"] = title_of(result);
     result["fails_run"] = fails_run(result, report);
   }

@@ -10,17 +10,6 @@
 #include "harness/report/document.h"
 
 namespace crosswire {
-namespace {
-
-void strip_folders(Json& json, const std::vector<std::string>& folders) {
-  if (json.is_structured()) {
-    for (Json& part : json) strip_folders(part, folders);
-  } else if (json.is_string()) {
-    for (const std::string& folder : folders) json = replace_all(json, folder + '/', "");
-  }
-}
-
-}  // namespace
 
 Json as_column(Json report, const std::vector<std::string>& folders) {
   for (Json& result : report.at("results")) {
@@ -28,9 +17,7 @@ Json as_column(Json report, const std::vector<std::string>& folders) {
       result["output"] = "";
       for (Json& finding : result.at("findings")) finding.erase("key_parts");
     }
-    const Json rerun = result.at("rerun");
-    strip_folders(result, folders);
-    result["rerun"] = rerun;
+    make_relative(result, folders);
   }
   return report;
 }

@@ -43,7 +43,9 @@ const partsTable = (...rows) => element("table", { class: "parts" }, ...rows);
 function keyOf(finding) {
   if (!finding.written_on) return null;
   const heading = () => tr(th("Key component"), th("At the write"), th("At the hit"));
-  const rows = (finding.key_parts ?? []).map((part) => tr(td(part.name), td(part.written), td(part.hit)));
+  // Those that could have held the device come first.
+  const rank = ({ name }) => (/device|input/.test(name) ? 0 : name.startsWith("_") ? 2 : 1);
+  const rows = (finding.key_parts ?? []).toSorted((a, b) => rank(a) - rank(b)).map((part) => tr(td(part.name), td(part.written), td(part.hit)));
   const absent = absentRow(`absent: ${finding.absent}`, finding.written_on, finding.hit_on);
   const shown = 4;
   return [

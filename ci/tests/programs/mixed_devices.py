@@ -35,7 +35,9 @@ def call(op, leaves, structure, moved=None, device=None):
             return leaf
         return leaf.to(device) if position == moved else leaf.clone()
 
-    first, args, kwargs = tree_unflatten(list(itertools.starmap(place, enumerate(leaves))), structure)
+    first, args, kwargs = tree_unflatten(
+        list(itertools.starmap(place, enumerate(leaves))), structure
+    )
     settle()
     try:
         op(first, *args, **kwargs)
@@ -56,7 +58,9 @@ def forms(op):
     seen = set()
     for sample in itertools.islice(op.sample_inputs("cuda:0", torch.float32), SAMPLES):
         leaves, structure = tree_flatten((sample.input, sample.args, sample.kwargs))
-        tensors = {i: leaf for i, leaf in enumerate(leaves) if torch.is_tensor(leaf) and leaf.is_cuda}
+        tensors = {
+            i: leaf for i, leaf in enumerate(leaves) if torch.is_tensor(leaf) and leaf.is_cuda
+        }
         form = ",".join(map(kind, tensors.values()))
         if not 2 <= len(tensors) <= MOST_TENSORS or form in seen:
             continue
@@ -108,7 +112,9 @@ def main(table, jobs):
     with tempfile.TemporaryDirectory() as folder:
         journals = [pathlib.Path(folder, str(job)) for job in range(jobs)]
         shards = [
-            multiprocessing.Process(target=measure_through_crashes, args=(slice(job, None, jobs), path))
+            multiprocessing.Process(
+                target=measure_through_crashes, args=(slice(job, None, jobs), path)
+            )
             for job, path in enumerate(journals)
         ]
         for shard in shards:
