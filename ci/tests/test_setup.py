@@ -10,7 +10,7 @@ import pytest
 
 from driver import ROOT, check, crosswire
 
-BASICS = "bash dirname env flock grep kill mkdir readlink rm sha256sum sleep tail touch"
+BASICS = "bash dirname env flock grep kill mkdir readlink rm sha256sum sleep stat tail touch"
 
 MANAGER = """#!/bin/sh
 echo "$@" >> "$0.calls"
@@ -55,6 +55,15 @@ def test_a_failure_shows_the_cause_and_leaves_no_environment(bare, calls, tmp_pa
     assert "nothing provides broken" in process.communicate()[1]
     assert process.returncode == 1
     assert not [path for path in (tmp_path / "a cache/envs").iterdir() if path.is_dir()]
+
+
+@pytest.mark.parametrize("mode", [0o770, 0o707])
+def test_a_cache_that_others_can_write_is_refused(bare, calls, tmp_path, mode):
+    (tmp_path / "a cache").mkdir()
+    (tmp_path / "a cache").chmod(mode)
+    assert "chmod go-w" in provision(bare, "a=1").communicate()[1]
+    done = crosswire("run", "--python", sys.executable, env=bare)
+    assert (done.returncode, "chmod go-w" in done.stderr, calls.exists()) == (125, True, False)
 
 
 def test_a_virtual_environment_comes_from_its_index_whole_or_not_at_all(tmp_path):

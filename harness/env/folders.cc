@@ -1,6 +1,7 @@
 #include "harness/env/folders.h"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include "config.h"
 #include "harness/base/errors.h"
@@ -15,6 +16,18 @@ namespace {
 fs::path program_prefix() { return fs::read_symlink("/proc/self/exe").parent_path().parent_path(); }
 
 bool is_installed() { return fs::exists(program_prefix() / "share/crosswire"); }
+
+// What the cache holds is run. root's is as trusted as the system is, as in a container's image.
+void require_private(const fs::path& folder) {
+  struct stat status = {};
+  checked(stat(folder.c_str(), &status), "cannot use the cache folder " + folder.string());
+  const bool is_ours = status.st_uid == geteuid() || status.st_uid == 0;
+  if (is_ours && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0) return;
+  throw Unusable(fmt::format(
+      "others can write the cache folder {}, and it holds code; {}set "
+      "CROSSWIRE_CACHE_DIR to a folder of your own",
+      folder.string(), is_ours ? "if you trust what is there, chmod go-w it, or else " : ""));
+}
 
 }  // namespace
 
@@ -41,6 +54,7 @@ fs::path cache_root() {
                     "a folder that you can write",
                     root.string(), error.message()));
   }
+  require_private(root);
   return fs::absolute(root);
 }
 

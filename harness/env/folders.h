@@ -11,7 +11,7 @@ std::filesystem::path source_root();
 std::filesystem::path library_folder();
 
 // $CROSSWIRE_CACHE_DIR, or crosswire/ in the user's cache folder. Made, private, if it is missing.
-// provision.sh follows the same rule.
+// Throws Unusable if others can write it. provision.sh follows the same rule.
 std::filesystem::path cache_root();
 
 }  // namespace crosswire

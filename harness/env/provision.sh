@@ -31,6 +31,15 @@ done
 
 cache=${CROSSWIRE_CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/crosswire}
 [[ $cache == /* ]] || cache=$PWD/$cache
+# The cache holds executable code, so it is private.
+if [[ -d $cache ]]; then
+  read -r mode owner < <(stat --dereference --format '%a %u' -- "$cache")
+  if ((8#$mode & 8#022 || (owner != EUID && owner != 0))); then
+    echo "crosswire: others can write the cache folder $cache, and it holds code; if you trust what" \
+      "is there, chmod go-w it, or else set CROSSWIRE_CACHE_DIR to a folder of your own" >&2
+    exit 1
+  fi
+fi
 digest=$(printf '%s\n' "${specs[@]}" ${index:+"$index"} | sha256sum)
 prefix=$cache/envs/$name-${digest:0:8}
 
@@ -73,7 +82,6 @@ done
 [[ -n $manager ]] || exit 3
 if [[ -z $means || ${manager##*/} == uv ]]; then means=${manager##*/}; fi
 
-# The cache holds executable code, so it is private.
 (umask 077 && mkdir -p "$cache/envs")
 exec 9>"$prefix.lock"
 if ! flock -n 9; then
