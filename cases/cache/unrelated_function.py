@@ -9,7 +9,7 @@
 # ]
 #
 # [[tool.crosswire.known]]
-# versions = ">=2.3"
+# versions = ">=2.3,<2.15"
 # signature.message = "cuda:1"
 # signature.finding = "cache-key-collision"
 # signature.layer = "FakeTensorCache"

@@ -7,6 +7,11 @@
 #   "https://github.com/pytorch/pytorch/issues/124854",
 #   "https://github.com/pytorch/pytorch/pull/137603",
 # ]
+#
+# [[tool.crosswire.known]]
+# versions = ">=2.3,<2.11"
+# signature.message = "gave cuda:0 a context"
+# signature.finding = "stray-context"
 # ///
 import torch
 

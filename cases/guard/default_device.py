@@ -7,6 +7,10 @@
 #   "https://github.com/pytorch/pytorch/issues/151202",
 #   "https://github.com/pytorch/pytorch/issues/175953",
 # ]
+#
+# [[tool.crosswire.known]]
+# versions = ">=2.6,<2.12"
+# signature.message = "expected a result on cuda:0, got cpu"
 # ///
 import torch
 

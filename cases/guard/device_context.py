@@ -7,6 +7,10 @@
 #   "https://github.com/pytorch/pytorch/issues/128059",
 #   "https://github.com/pytorch/pytorch/pull/133385",
 # ]
+#
+# [[tool.crosswire.known]]
+# versions = ">=2.3,<2.5"
+# signature.message = "inline in skipfiles: device.__init__"
 # ///
 import torch
 

@@ -7,6 +7,11 @@
 #   "https://github.com/pytorch/pytorch/issues/163064",
 #   "https://github.com/pytorch/pytorch/pull/177525",
 # ]
+#
+# [[tool.crosswire.known]]
+# versions = ">=2.3,<2.12"
+# signature.message = "expected a result on cuda:1, got cuda:0"
+# signature.finding = "foreign-launch"
 # ///
 import torch
 from torch import nn

@@ -5,6 +5,10 @@
 # [tool.crosswire]
 # summary = "A compiled checkpoint replays the dropout of a GPU that is not the current one"
 # links = ["https://github.com/pytorch/pytorch/pull/146878"]
+#
+# [[tool.crosswire.known]]
+# versions = ">=2.5,<2.7"
+# signature.message = "cuda:1 recomputed another mask"
 # ///
 import torch
 from torch.nn.functional import dropout

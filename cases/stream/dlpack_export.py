@@ -4,6 +4,10 @@
 # [tool.crosswire]
 # summary = "DLPack export orders the tensor's own stream, or refuses another current device"
 # links = ["https://github.com/pytorch/pytorch/pull/150217"]
+#
+# [[tool.crosswire.known]]
+# versions = ">=2.3,<2.9"
+# signature.message = "exported in order with cuda:0's stream"
 # ///
 import torch
 

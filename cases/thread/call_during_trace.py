@@ -7,6 +7,10 @@
 #   "https://github.com/AnswerDotAI/ModernBERT/issues/147",
 #   "https://github.com/pytorch/pytorch/issues/126024",
 # ]
+#
+# [[tool.crosswire.known]]
+# versions = ">=2.3,<2.13"
+# signature.message = "cuda:0 was refused while cuda:1 traced"
 # ///
 import threading
 

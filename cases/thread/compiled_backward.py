@@ -7,6 +7,14 @@
 #   "https://github.com/pytorch/pytorch/issues/185372",
 #   "https://github.com/pytorch/pytorch/pull/186659",
 # ]
+#
+# [[tool.crosswire.known]]
+# versions = ">=2.7,<2.11"
+# signature.message = "already been set in the current context"
+#
+# [[tool.crosswire.known]]
+# versions = ">=2.12,<2.14"
+# signature.message = "cannot enter context"
 # ///
 import contextlib
 import threading
@@ -28,6 +36,10 @@ def meet(graph, examples):
 backend = aot_autograd(fw_compiler=lambda graph, _: make_boxed_func(graph), bw_compiler=meet)
 sine = torch.compile(lambda x: x.sin().sum(), backend=backend)
 inputs = [torch.ones(2, device=index, requires_grad=True) for index in (0, 1)]
-torch.autograd.backward([sine(x) for x in inputs])
+losses = [sine(x) for x in inputs]
+try:
+    torch.autograd.backward(losses)
+except RuntimeError as error:
+    raise AssertionError(f"cuda:0's and cuda:1's backward graphs clashed: {error}") from error
 for x in inputs:
     torch.testing.assert_close(x.grad, x.detach().cos())

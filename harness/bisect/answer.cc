@@ -166,7 +166,7 @@ std::string format_answer(const Json& answer) {
                         string_at(change, "first_new"));
     for (const Json& line : change.at("evidence")) text += "  " + line.get<std::string>() + '\n';
     if (const size_t others = change.at("other_evidence").size(); others > 0) {
-      text += fmt::format("  {} other differences are in the JSON report\n", others);
+      text += fmt::format("  other differences, in the JSON report: {}\n", others);
     }
     if (!change.at("compare").is_null()) text += "  " + string_at(change, "compare") + '\n';
   }

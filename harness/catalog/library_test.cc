@@ -74,7 +74,7 @@ TEST(Library, ShardsAreDisjointCompleteAndFixed) {
       EXPECT_EQ(homes, 1) << one.id;
     }
   }
-  EXPECT_TRUE(is_in_shard("cache/no-input-graph", {1, 100}));
+  EXPECT_TRUE(is_in_shard("cache/no-input-graph", {38, 100}));
 }
 
 }  // namespace

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from driver import CROSSWIRE, ROOT, THIS_PYTHON, wait_until, write_case
+from driver import CROSSWIRE, ROOT, wait_until, write_case
 
 CONFIGURATION = """
 ClusterName=test
@@ -74,7 +74,7 @@ def test_the_array_is_merged_and_a_run_with_no_reports_is_refused(slurm, tmp_pat
     for name in "abcdef":
         write_case(tmp_path, name, f"assert {name != 'c'}")
     out = tmp_path / "a 100% folder"
-    command = [ROOT / "ci/templates/slurm.sh", "3", out, "mine", "--cases", tmp_path, *THIS_PYTHON]
+    command = [ROOT / "ci/templates/slurm.sh", "3", out, "mine", "--cases", tmp_path]
     done = subprocess.run(command, env=slurm, capture_output=True, text=True, timeout=300)
     assert done.returncode == 1, done.stdout + done.stderr
     summary = json.loads((out / "report.json").read_text())["summary"]
