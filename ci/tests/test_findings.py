@@ -71,6 +71,13 @@ try:
 except RuntimeError:
     pass
 """,
+    "caught-then-fails": """
+try:
+    torch.ones(2, device="cuda:0") + torch.ones(2, device="cuda:1")
+except RuntimeError:
+    pass
+raise ValueError("something else, about cuda:1")
+""",
     "in-replica": """
 class Shifted(nn.Module):
     def __init__(self):
@@ -177,6 +184,11 @@ def test_a_caught_one_is_a_note(run):
     (finding,) = run["caught"]["findings"]
     assert run["caught"]["verdict"] == "pass"
     assert has(finding, severity="note", operator="aten::mm", argument="mat2")
+
+
+def test_a_caught_one_is_not_blamed_for_a_later_failure(run):
+    (finding,) = run["caught-then-fails"]["findings"]
+    assert (run["caught-then-fails"]["verdict"], finding["severity"]) == ("fail", "note")
 
 
 def test_in_a_replica_the_stray_tensor_is_the_one_off_its_device(run, folder):

@@ -11,7 +11,7 @@ from crosswire_site.patching import wrap
 
 
 def _replica() -> dict[str, Any]:
-    for frame, _ in traceback.walk_stack(None):
+    for frame, _ in traceback.walk_stack(sys._getframe()):
         module = frame.f_globals.get("__name__")
         if frame.f_code.co_name == "_worker" and module == "torch.nn.parallel.parallel_apply":
             return {
@@ -23,7 +23,7 @@ def _replica() -> dict[str, Any]:
 
 def _innermost_line() -> str:
     """As a traceback prints it, so that the failure can be recognised in one."""
-    for frame, line in traceback.walk_stack(None):
+    for frame, line in traceback.walk_stack(sys._getframe()):
         if not frame.f_globals.get("__name__", "").startswith("crosswire_"):
             return f'File "{frame.f_code.co_filename}", line {line},'
     return ""
