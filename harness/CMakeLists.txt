@@ -19,5 +19,8 @@ if(CROSSWIRE_TESTS)
   file(GLOB tests CONFIGURE_DEPENDS */*_test.cc)
   add_executable(harness_test ${tests})
   target_link_libraries(harness_test PRIVATE crosswire_harness GTest::gtest_main GTest::gmock)
+  # ci/fuzz links it. It is here for the linter.
+  add_library(fuzz_readers OBJECT EXCLUDE_FROM_ALL fuzz/main.cc)
+  target_link_libraries(fuzz_readers PRIVATE crosswire_harness)
   gtest_discover_tests(harness_test TEST_PREFIX unit/ PROPERTIES LABELS unit)
 endif()

@@ -1,5 +1,6 @@
 """Drives the real command, on cases that a test writes."""
 
+import contextlib
 import dataclasses
 import json
 import os
@@ -64,6 +65,16 @@ def is_alive(pid):
         return ") Z " not in pathlib.Path(f"/proc/{pid}/stat").read_text()
     except (FileNotFoundError, ProcessLookupError):
         return False
+
+
+def processes_with(variable):
+    """The names, by pid, of those that started with NAME=VALUE in their environment."""
+    found = {}
+    for process in pathlib.Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if os.fsencode(variable) in (process / "environ").read_bytes().split(b"\0"):
+                found[int(process.name)] = (process / "comm").read_text().strip()
+    return found
 
 
 def wait_until(condition):

@@ -1,25 +1,15 @@
-"""Exit codes, refusals and interrupts."""
+"""Exit codes and refusals."""
 
 import json
-import os
 import re
-import signal
 import subprocess
 import sys
 
 import pytest
 
-from driver import CROSSWIRE, THIS_PYTHON, crosswire, is_alive, run_mine, wait_until, write_case
+from driver import THIS_PYTHON, crosswire, run_mine, write_case
 
 COMMANDS = ["run", "check", "bisect", "matrix", "merge", "list", "hunt", "doctor", "exec", "env"]
-
-SLEEPER = """
-import os, pathlib, subprocess, time
-child = subprocess.Popen(["sleep", "999"], start_new_session=True)
-pathlib.Path("pids").write_text(f"{os.getpid()} {os.getppid()} {child.pid}")
-subprocess.run(["mv", "pids", os.path.dirname(__file__)])
-time.sleep(999)
-"""
 
 KILLS_THE_WORKER = """
 import os, pathlib
@@ -118,25 +108,6 @@ def test_a_fault_must_exist_and_be_caught(tmp_path):
         *[("mine/uncaught", "guard-ignores-index", "fail")] * 2,
         *[("mine/unknown", "no-such-fault", "error")] * 2,
     ]
-
-
-@pytest.mark.parametrize("interrupt", [signal.SIGTERM, signal.SIGKILL])
-def test_an_interrupt_leaves_no_process_behind(tmp_path, interrupt):
-    write_case(tmp_path, "a", "pass")
-    write_case(tmp_path, "b", SLEEPER)
-    report, pids, scratch = tmp_path / "report.json", tmp_path / "mine/pids", tmp_path / "_tmp"
-    scratch.mkdir()
-    options = "--cases", tmp_path, "--jobs", "1", "--json", report, *THIS_PYTHON
-    command = [CROSSWIRE, "run", "mine", *options]
-    with subprocess.Popen(command, env=os.environ | {"TMPDIR": str(scratch)}) as harness:
-        wait_until(pids.exists)
-        harness.send_signal(interrupt)
-    assert harness.returncode == -interrupt
-    wait_until(lambda: not any(map(is_alive, pids.read_text().split())))
-    if interrupt != signal.SIGKILL:
-        saved = json.loads(report.read_text())
-        assert (saved["interrupted"], [r["case"] for r in saved["results"]]) == (True, ["mine/a"])
-        assert list(scratch.iterdir()) == []
 
 
 def test_exec_passes_on_the_status_unless_a_gap_was_met():

@@ -1,17 +1,25 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "harness/base/fd.h"
+#include "harness/base/limits.h"
+#include "harness/base/watchdog.h"
 
 namespace crosswire {
 
 namespace fs = std::filesystem;
 
-std::string read_all(const Fd& file, const std::string& operation);
-std::string read_file(const fs::path& path);
+// Both throw std::system_error, also for more than the limit.
+std::string read_all(const Fd& file, const std::string& operation,
+                     size_t max_mebibytes = kMaxFileMebibytes);
+std::string read_file(const fs::path& path, size_t max_mebibytes = kMaxFileMebibytes);
+
+// A pipe or a terminal, whose reader would get each version that is written.
+bool is_stream(const fs::path& path);
 
 // Readers see the old file or the new one, never a part. A pipe or a terminal is just written to.
 void write_file(const fs::path& path, std::string_view contents);
@@ -29,8 +37,12 @@ class TemporaryFolder {
 
   const fs::path& path() const { return path_; }
 
+  // Has it removed even if this process is killed.
+  void guard();
+
  private:
   fs::path path_;
+  std::optional<Watchdog> watchdog_;
 };
 
 }  // namespace crosswire

@@ -9,6 +9,7 @@
 
 #include "harness/base/files.h"
 #include "harness/base/text.h"
+#include "harness/base/watchdog.h"
 
 namespace crosswire {
 namespace {
@@ -74,7 +75,8 @@ pid_t spawn(const Command& command) {
   }
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, command.own_group ? POSIX_SPAWN_SETPGROUP : 0);
+  posix_spawnattr_setflags(&attributes, command.group ? POSIX_SPAWN_SETPGROUP : 0);
+  posix_spawnattr_setpgroup(&attributes, command.group.value_or(kOwnGroup));
 
   pid_t pid = 0;
   const int error =
@@ -101,6 +103,9 @@ Captured run_and_capture(Command command, Capture capture) {
   const Fd nothing(checked(open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null"));
   command.descriptors = {{STDIN_FILENO, nothing.get()}, {STDOUT_FILENO, write_end.get()}};
   if (capture == Capture::kOutputAndErrors) command.descriptors[STDERR_FILENO] = write_end.get();
+  // Ninja gives each compiler a group of its own, and passes this signal on.
+  const Watchdog watchdog("kill -TERM 0");
+  command.group = watchdog.group();
   const pid_t pid = spawn(command);
   write_end.close();
   std::string output = read_all(read_end, "cannot read the output of " + command.arguments[0]);

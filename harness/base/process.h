@@ -23,11 +23,13 @@ std::optional<std::filesystem::path> find_program(const std::string& name,
                                                   const std::string& search_path);
 std::optional<std::filesystem::path> find_program(const std::string& name);
 
+inline constexpr pid_t kOwnGroup = 0;
+
 struct Command {
   std::vector<std::string> arguments;  // The first is a path.
   Variables variables = inherited_variables();
   std::map<int, int> descriptors = {};  // The child's number, and ours that it gets.
-  bool own_group = false;
+  std::optional<pid_t> group = {};      // The process group that it joins, if not ours.
 };
 
 pid_t spawn(const Command& command);
@@ -42,6 +44,7 @@ struct Captured {
 
 enum class Capture : char { kOutput, kOutputAndErrors };
 
+// The command and its children end if this process does.
 Captured run_and_capture(Command command, Capture capture);
 
 }  // namespace crosswire

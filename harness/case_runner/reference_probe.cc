@@ -115,7 +115,7 @@ void report_operator(const std::string& op, const std::vector<TensorArgument>& a
 void attach_to_reference() {
   static auto* const probe = new Probe;  // Never freed, as threads use it while the process exits.
   set_observer(*probe);
-  watch_operators({report_operator, [] { return std::string(); },
+  watch_operators({report_operator, [] { return Site(); },
                    [](int device) {
                      emit("tensor-made", {{"device", device}});
                      return true;

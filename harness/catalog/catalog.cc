@@ -14,11 +14,19 @@
 namespace crosswire {
 namespace {
 
+std::string read_case(const fs::path& path) {
+  // Opening a pipe would wait for ever.
+  if (fs::is_other(path))
+    throw std::system_error(EINVAL, std::generic_category(),
+                            path.string() + " is not a regular file");
+  return read_file(path, kMaxScriptMebibytes);
+}
+
 // Other C++ files may lie beside cases, such as the source of an extension that one builds.
 bool is_cpp_case(const fs::path& path) {
   if (path.extension() != ".cc") return false;
   try {
-    std::string text = read_file(path);
+    std::string text = read_case(path);
     std::erase(text, '\0');  // So that UTF-16 is refused, not passed over.
     return contains(text, "// /// script") || contains(text, "[tool.crosswire");
   } catch (const std::system_error&) {
@@ -32,7 +40,7 @@ Case load_case(const fs::path& path, const fs::path& folder) {
   loaded.path = path;
   if (path.extension() == ".cc") loaded.language = Language::kCpp;
   try {
-    loaded.header = parse_header(read_file(path), loaded.language);
+    loaded.header = parse_header(read_case(path), loaded.language);
   } catch (const HeaderError& error) {
     loaded.defect = fmt::format("{}:{}: {}", path.string(), error.line, error.what());
   } catch (const std::system_error& error) {

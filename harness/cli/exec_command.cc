@@ -40,12 +40,14 @@ int exec_command(const Options& options) {
     preload("libcrosswire_launches.so", command.variables);
   }
 
-  const TemporaryFolder scratch;
+  TemporaryFolder scratch;
+  scratch.guard();
   const fs::path gap_log = scratch.path() / "gaps";
   command.variables["CROSSWIRE_GAP_LOG"] = gap_log;
   // Inductor's keys do not tell emulated devices from real ones, so the user's cache stays apart.
   command.variables.try_emplace("TORCHINDUCTOR_CACHE_DIR", scratch.path() / "inductor");
   running_command = spawn(command);
+  const Watchdog watchdog(R"(kill -TERM "$1")", std::to_string(running_command));
   std::signal(SIGINT, SIG_IGN);  // The terminal sends it to the command too.
   for (const int signal : {SIGTERM, SIGHUP}) std::signal(signal, forward_signal);
   const int status = wait_for(running_command);

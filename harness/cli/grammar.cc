@@ -11,6 +11,8 @@ void add_running_options(CLI::App& command, Options& options) {
   add_judging_options(command, options, "The limit for each case (default: its header's, or 300)");
   add_jobs(command, options);
   add_repeat(command, options);
+  command.add_flag("--no-fork", options.run.no_fork,
+                   "The slow reference: a fresh interpreter for each case, and no shared kernels");
   add_seed(command, options, "Seeds PyTorch and Python's hashes (default: 0)");
   add_reports(command, options);
 }

@@ -58,6 +58,7 @@ std::string repeated_options(const Options& options, const Environment& environm
   if (choice.memory) add("--memory", std::to_string(*choice.memory));
   if (environment.devices != kMinDevices) add("--count", std::to_string(environment.devices));
   if (options.run.timeout_seconds) add("--timeout", fmt::to_string(*options.run.timeout_seconds));
+  if (options.run.no_fork) text += " --no-fork";
   for (const std::string& folder : options.case_folders) add("--cases", folder);
   for (const std::string& kernel : options.run.allowed_kernels) add("--allow-kernel", kernel);
   return text;

@@ -56,17 +56,32 @@ Json Publisher::complete(Json report) const {
   return whole;
 }
 
-void Publisher::write_files(const Json& report) const {
-  if (!options_.json.empty())
-    write_file(options_.json,
-               report.contains("builds") ? serialised_by_rows(report) : serialised(report));
-  if (!options_.junit.empty()) write_file(options_.junit, format_junit(report));
-  if (!options_.html.empty()) write_file(options_.html, format_html(report, source_root()));
-  if (!options_.markdown.empty()) write_file(options_.markdown, format_markdown(report));
+void Publisher::write(const Json& report, bool with_streams) const {
+  std::exception_ptr failure;
+  const auto save = [&](const std::string& file, const auto& format) {
+    if (file.empty() || (is_stream(file) && !with_streams)) return;
+    try {
+      write_file(file, format());
+    } catch (const std::system_error&) {  // The others may be on a disk that has room.
+      if (!failure) failure = std::current_exception();
+    }
+  };
+  save(options_.json,
+       [&] { return report.contains("builds") ? serialised_by_rows(report) : serialised(report); });
+  save(options_.junit, [&] { return format_junit(report); });
+  save(options_.html, [&] { return format_html(report, source_root()); });
+  save(options_.markdown, [&] { return format_markdown(report); });
+  if (failure) std::rethrow_exception(failure);
+}
+
+void Publisher::write_files(const Json& report) const { write(report, /*with_streams=*/false); }
+
+bool Publisher::has_files() const {
+  return !(options_.json + options_.junit + options_.html + options_.markdown).empty();
 }
 
 void Publisher::publish(const Json& report) const {
-  write_files(report);
+  write(report, /*with_streams=*/true);
   if (!options_.github) return;
   Variables variables = inherited_variables();
   const std::string& workspace = variables["GITHUB_WORKSPACE"];

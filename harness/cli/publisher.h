@@ -14,12 +14,16 @@ class Publisher {
   // With what only the command knows: its name, its strictness and its baseline.
   Json complete(Json report) const;
 
+  // For a report that is not the last, so streams are left out.
   void write_files(const Json& report) const;
+  bool has_files() const;
 
   // Those, and what is appended or printed, and so must be given only once.
   void publish(const Json& report) const;
 
  private:
+  void write(const Json& report, bool with_streams) const;
+
   const char* command_;
   const Options& options_;
   Json baseline_;

@@ -41,6 +41,7 @@ void adopt_options(const Json& report, Options& options) {
   if (run.allowed_kernels.empty())
     run.allowed_kernels = old.value("allow_kernels", run.allowed_kernels);
   run.faults = run.faults || member(old, "faults") == true;
+  run.no_fork = run.no_fork || member(old, "no_fork") == true;
   options.strict = options.strict || member(report, "strict") == true;
   options.no_skips = options.no_skips || member(report, "no_skips") == true;
 }
@@ -60,6 +61,7 @@ Json options_json(const Options& options) {
           {"timeout", run.timeout_seconds ? Json(*run.timeout_seconds) : Json()},
           {"allow_kernels", run.allowed_kernels},
           {"faults", run.faults},
+          {"no_fork", run.no_fork},
           {"repeat", run.repeat}};
 }
 

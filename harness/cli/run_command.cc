@@ -5,6 +5,7 @@
 #include "harness/base/errors.h"
 #include "harness/base/interrupt.h"
 #include "harness/catalog/shard.h"
+#include "harness/cli/checkpoints.h"
 #include "harness/cli/commands.h"
 #include "harness/cli/presentation.h"
 #include "harness/cli/publisher.h"
@@ -41,7 +42,8 @@ Json keep_shard(const Shard& shard, std::vector<Case>& cases) {
 }
 
 Report run_and_show(const std::vector<Case>& cases, const Environment& environment,
-                    const Options& options) {
+                    const Options& options, const std::function<void(const Report&)>& save) {
+  Checkpoints checkpoints(empty_report(environment), save);
   const ConsoleStyle style = console_style(environment);
   fmt::print(stderr, "crosswire: running {} case{} on {}\n", cases.size(),
              cases.size() == 1 ? "" : "s", style.setting);
@@ -56,6 +58,7 @@ Report run_and_show(const std::vector<Case>& cases, const Environment& environme
   update();
   return run_cases(cases, environment, options.run, [&](Result& result) {
     result.rerun = rerun_command(result.id, options, environment);
+    checkpoints.add(result);
     status.clear();
     show(format_result(result, style));
     ++done;
@@ -79,14 +82,19 @@ int run_command(const Options& given) {
   announce_choice(options, environment);
   build_for_cases(cases, environment);
 
+  const auto document = [&](const Report& results) {
+    Json report = report_json(results);
+    report["options"] = options_json(options);
+    if (!shard.is_null()) report["shard"] = shard;
+    return publisher.complete(std::move(report));
+  };
   defer_interrupts();
-  Json report = report_json(run_and_show(cases, environment, options));
-  report["options"] = options_json(options);
-  if (!shard.is_null()) report["shard"] = shard;
-  report = publisher.complete(std::move(report));
+  const Json report = document(run_and_show(cases, environment, options, [&](const Report& so_far) {
+    if (publisher.has_files()) publisher.write_files(document(so_far));
+  }));
   show(format_summary(report));
-  publisher.publish(report);
   if (pending_interrupt() == 0) remember_run(report);
+  publisher.publish(report);
   deliver_interrupt();
   return exit_code_of(report);
 }

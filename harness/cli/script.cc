@@ -17,7 +17,7 @@ Header header_of(const fs::path& script) {
     return Header();
   }
   try {
-    return parse_script_header(read_file(script));
+    return parse_script_header(read_file(script, kMaxScriptMebibytes));
   } catch (const HeaderError& error) {
     throw UsageError(fmt::format("{}:{}: {}", script.string(), error.line, error.what()));
   } catch (const std::system_error& error) {

@@ -1,5 +1,6 @@
 #include "harness/diagnose/events.h"
 
+#include "harness/base/limits.h"
 #include "harness/base/text.h"
 
 namespace crosswire {
@@ -8,7 +9,8 @@ Events parse_events(std::string_view log) {
   Events events;
   for (const std::string_view line : split(log, '\n')) {
     Event event = Event::parse(line, nullptr, /*allow_exceptions=*/false);
-    if (!text_of(event, "event").empty()) events.push_back(std::move(event));
+    if (!text_of(event, "event").empty() && !nests_too_deeply(event))
+      events.push_back(std::move(event));
   }
   return events;
 }

@@ -13,6 +13,8 @@
 #include "harness/base/text.h"
 #include "harness/env/build_tools.h"
 #include "harness/env/folders.h"
+#include "harness/env/seal.h"
+#include "harness/env/store.h"
 
 namespace crosswire {
 namespace {
@@ -63,6 +65,10 @@ void run_cmake(const Part& part, std::vector<std::string> arguments, const Varia
   arguments.insert(arguments.begin(), build_tools().cmake);
   const Captured result = run_and_capture({arguments, variables}, Capture::kOutputAndErrors);
   if (result.status == 0) return;
+  if (contains(result.output, "No space left on device")) {
+    throw Unusable(fmt::format("could not build {} in {}: the disk is full", part.description,
+                               log.parent_path().string()));
+  }
   write_file(log, result.output);
   throw BuildFailure(fmt::format("could not build {} for this PyTorch; the whole log is {}",
                                  part.description, log.string()),
@@ -101,6 +107,7 @@ void build_part(const Part& part, const Python& python, const fs::path& compiler
   fs::remove_all(draft);
   run_cmake(part, {"--install", build, "--component", part.component, "--prefix", draft}, variables,
             log);
+  seal(draft);
   fs::rename(draft, destination);
 }
 
@@ -128,7 +135,7 @@ fs::path ensure_part(const Part& part, const Python& python, const fs::path& com
              run_and_capture({{compiler, "--version"}, variables}, Capture::kOutput).output);
   const std::string name = "torch-" + python.torch_version + '-';
   fs::path runtime = cache_root() / "runtimes" / (name + digest(toolchain + describe_part(part)));
-  if (fs::exists(runtime)) return runtime;
+  if (is_intact(runtime)) return runtime;
 
   // The build tree outlives a change of sources, so that an edit rebuilds only what it touches.
   const fs::path build = cache_root() / "builds" /
@@ -139,7 +146,12 @@ fs::path ensure_part(const Part& part, const Python& python, const fs::path& com
   fs::create_directories(build.parent_path());
   const Fd lock = lock_file(build.parent_path() / (name + digest(toolchain) + ".lock"),
                             "waiting for another process to build the runtime");
-  if (fs::exists(runtime)) return runtime;
+  if (is_intact(runtime)) return runtime;
+  if (fs::exists(runtime)) {
+    fmt::print(stderr, "crosswire: {} is damaged, and is built again\n", runtime.string());
+    remove_stored(runtime);
+    fs::remove_all(build);  // Whatever damaged the one may have damaged the other.
+  }
 
   fmt::print(stderr, "crosswire: building {} for torch {} (once)\n", part.description,
              python.torch_version);

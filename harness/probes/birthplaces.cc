@@ -19,20 +19,19 @@ bool Birthplaces::knows(const c10::Storage& storage) {
   return entries_.contains(storage.unsafeGetStorageImpl());
 }
 
-void Birthplaces::record(const c10::Storage& storage, std::string site) {
+void Birthplaces::record(const c10::Storage& storage, Site site) {
   const std::scoped_lock lock(mutex_);
   if (entries_.size() >= sweep_at_) {
     std::erase_if(entries_, [](const auto& entry) { return entry.second.storage.expired(); });
     sweep_at_ = 2 * entries_.size() + 1024;
   }
-  entries_.try_emplace(storage.unsafeGetStorageImpl(),
-                       Entry{storage.getWeakStorageImpl(), std::move(site)});
+  entries_.try_emplace(storage.unsafeGetStorageImpl(), Entry{storage.getWeakStorageImpl(), site});
 }
 
 std::string Birthplaces::find(const c10::Storage& storage) {
   const std::scoped_lock lock(mutex_);
   const auto entry = entries_.find(storage.unsafeGetStorageImpl());
-  return entry == entries_.end() ? std::string() : entry->second.site;
+  return entry == entries_.end() ? std::string() : entry->second.site.str();
 }
 
 }  // namespace crosswire::probes

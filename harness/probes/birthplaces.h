@@ -6,6 +6,8 @@
 #include <string>
 #include <unordered_map>
 
+#include "harness/probes/site.h"
+
 namespace crosswire::probes {
 
 // Where each live device storage was made. It keeps no memory alive.
@@ -14,14 +16,14 @@ class Birthplaces {
   static Birthplaces& get();
 
   bool knows(const c10::Storage& storage);
-  void record(const c10::Storage& storage, std::string site);
+  void record(const c10::Storage& storage, Site site);
   std::string find(const c10::Storage& storage);
 
  private:
   struct Entry {
     // Stops the address from being reused, which would give a new storage an old birthplace.
     c10::weak_intrusive_ptr<c10::StorageImpl> storage;
-    std::string site;
+    Site site;
   };
 
   Birthplaces() = default;

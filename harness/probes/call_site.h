@@ -4,14 +4,16 @@
 
 #include <string>
 
+#include "harness/probes/site.h"
+
 namespace crosswire::probes {
 
-// "file:line" of this thread's innermost Python frame that is not PyTorch's, Triton's, the standard
+// This thread's innermost Python frame that is not PyTorch's, Triton's, the standard
 // library's or ours. Empty if there is none. The caller holds the GIL.
-std::string call_site();
+Site call_site();
 
 struct Caller {
-  std::string location;  // As call_site() gives it.
+  std::string location;  // "file:line", of call_site().
   std::string call;      // The Python function that it called, if it called one. Below a
                          // compiled function it is the innermost, which says more.
 };

@@ -54,8 +54,8 @@ void report_to_python(const std::string& op, const std::vector<TensorArgument>& 
   });
 }
 
-std::string python_call_site() {
-  std::string site;
+Site python_call_site() {
+  Site site;
   if (Py_IsInitialized() && PyGILState_GetThisThreadState()) {
     with_python([&] { site = call_site(); });
   }
@@ -73,7 +73,7 @@ void observe_operators(py::object on_failure, py::object on_first_tensor) {
 
 PYBIND11_MODULE(_native, module) {
   module.def("observe_operators", crosswire::probes::observe_operators);
-  module.def("caller", crosswire::probes::call_site);
+  module.def("caller", [] { return crosswire::probes::call_site().str(); });
   module.def("caller_of", [](py::object frame) {
     auto [location, call] = crosswire::probes::caller_of(std::move(frame));
     return std::pair(std::move(location), std::move(call));

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "harness/probes/site.h"
+
 namespace crosswire::probes {
 
 struct TensorArgument {
@@ -19,7 +21,7 @@ struct OperatorSink {
   // An operator failed with tensors on several devices.
   void (*failed)(const std::string& op, const std::vector<TensorArgument>& arguments);
   // The user's line that this thread is at, or nothing.
-  std::string (*call_site)();
+  Site (*call_site)();
   // This process made its first tensor on a device. False asks to be told of the next one too.
   bool (*first_tensor)(int device);
 };

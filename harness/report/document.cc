@@ -29,17 +29,15 @@ Finding finding_from(const Json& json) {
   return finding;
 }
 
-// Deeper than any report, and shallow enough that copying it cannot overflow the stack.
-bool refuse_depth(int depth, Json::parse_event_t, Json&) {
-  if (depth > 32) throw std::invalid_argument("it is nested too deeply");
-  return true;
-}
-
 }  // namespace
 
 Json read_report(const fs::path& file) {
   try {
-    Json report = Json::parse(read_file(file), refuse_depth);
+    const std::string text = read_file(file);
+    // Unordered first: the ordered parser copies what it has read, and so recurses.
+    if (nests_too_deeply(nlohmann::json::parse(text)))
+      throw std::invalid_argument("it is nested too deeply");
+    Json report = Json::parse(text);
     if (!member(report, "schema").is_number() || !member(report, "results").is_array()) {
       throw std::invalid_argument("it has no schema or no results");
     }

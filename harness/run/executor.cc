@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <sys/socket.h>
 
+#include <algorithm>
+#include <array>
 #include <chrono>
 #include <csignal>
 
@@ -17,14 +19,21 @@ namespace {
 constexpr double kDefaultTimeoutSeconds = 300;
 constexpr double kNoTimeoutSeconds = 1e6;
 constexpr double kSupervisorGraceSeconds = 30;
-constexpr std::uintmax_t kMaxLogMebibytes = 64;
+constexpr double kLogCheckSeconds = 0.25;
+// Each holds a PyTorch of its own, so a library with many `env` tables must not keep them all.
+constexpr size_t kMaxWorkers = 8;
+constexpr std::array kLogs = {"events", "gaps"};
 
 // Empty for a script that the worker itself runs.
-std::vector<std::string> command_for(const Case& subject, const Environment& environment) {
+std::vector<std::string> command_for(const Case& subject, const Environment& environment,
+                                     bool no_fork) {
   if (subject.language == Language::kCpp) {
     return {environment.programs.at(subject.path.parent_path()).path, subject.path};
   }
-  if (!subject.header.as_check) return {};
+  if (!subject.header.as_check) {
+    if (!no_fork) return {};
+    return {environment.python.executable, "-m", "crosswire_probes.script", subject.path};
+  }
   std::vector<std::string> command = {environment.python.executable, subject.path};
   if (!subject.module.empty()) command = {environment.python.executable, "-m", subject.module};
   command.insert(command.end(), subject.header.arguments.begin(), subject.header.arguments.end());
@@ -55,6 +64,10 @@ Request make_request(const Attempt& attempt, const Variation& variation,
                    {"TRITON_CACHE_DIR", folder / "triton"}},
                   attached && variation.forced_miss.empty()};
   if (!attached) request.environment["TMPDIR"] = folder / "tmp";
+  if (settings.no_fork) {
+    request.environment["CROSSWIRE_HEADER_DIR"] = folder / "headers";
+    request.environment["CROSSWIRE_KERNEL_DIR"] = folder / "kernels";
+  }
   if (!variation.fault.empty()) request.environment["CROSSWIRE_FAULT"] = variation.fault;
   if (!variation.forced_miss.empty()) {
     request.environment["CROSSWIRE_FORCE_MISS"] = variation.forced_miss;
@@ -69,11 +82,29 @@ void give_gpus(const std::vector<Gpu>& gpus, const Header& header, Request& requ
       own == header.environment.end() ? visible_devices(gpus) : visible_devices(gpus, own->second);
 }
 
-void await_ending(const Fd& supervisor, Attempt& attempt) {
+bool is_past_limit(const fs::path& log) {
+  std::error_code absent;
+  const uintmax_t bytes = fs::file_size(log, absent);
+  return !absent && bytes > kMaxLogMebibytes << 20U;
+}
+
+// False if the case must be stopped.
+bool ends_by_itself(const Fd& supervisor, double seconds, const fs::path& folder) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
+  while (!wait_until_readable(supervisor.get(), kLogCheckSeconds)) {
+    if (pending_interrupt() != 0 || std::chrono::steady_clock::now() > deadline ||
+        std::ranges::any_of(kLogs, [&](const char* log) { return is_past_limit(folder / log); })) {
+      return false;
+    }
+  }
+  return true;
+}
+
+void await_ending(const Fd& supervisor, const fs::path& folder, Attempt& attempt) {
   const auto started = receive_packet(supervisor.get());
   if (!started) return;
   attempt.pid = std::stoi(started->fields.at(0));
-  if (!wait_until_readable(supervisor.get(), attempt.timeout_seconds + kSupervisorGraceSeconds)) {
+  if (!ends_by_itself(supervisor, attempt.timeout_seconds + kSupervisorGraceSeconds, folder)) {
     shutdown(supervisor.get(), SHUT_WR);
     const timeval limit = {5, 0};
     setsockopt(supervisor.get(), SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
@@ -87,31 +118,50 @@ void await_ending(const Fd& supervisor, Attempt& attempt) {
 
 std::string read_log(const fs::path& path) {
   if (!fs::exists(path)) return {};
-  if (fs::file_size(path) > kMaxLogMebibytes << 20U) {
+  if (is_past_limit(path)) {
     throw Unusable(fmt::format("the case's {} are more than {} MiB", path.filename().string(),
                                kMaxLogMebibytes));
   }
   return read_file(path);
 }
 
+// Events may have been lost, and a lost one can turn a failure into a pass.
+void refuse_full_disk(const fs::path& folder) {
+  const fs::space_info space = fs::space(folder);
+  // A file system with no size, such as ramfs, has none free either.
+  if (space.capacity == 0 || (geteuid() == 0 ? space.free : space.available) > 0) return;
+  throw Unusable(fmt::format("the disk that holds {} is full; free some space, or set TMPDIR",
+                             fs::temp_directory_path().string()));
+}
+
 }  // namespace
 
 Executor::Executor(const Environment& environment, const RunSettings& settings)
-    : environment_(environment), settings_(settings), gpus_(environment.provider.gpus) {}
+    : environment_(environment), settings_(settings), gpus_(environment.provider.gpus) {
+  scratch_.guard();
+}
 
-void Executor::check_environment(const Case& subject) { worker_for(subject, {}).start(); }
+void Executor::check_environment(const Case& subject) { worker_for(subject, {})->start(); }
 
-WorkerProcess& Executor::worker_for(const Case& subject, const Variables& variables) {
+std::shared_ptr<WorkerProcess> Executor::worker_for(const Case& subject,
+                                                    const Variables& variables) {
   // A fresh interpreter is a program like any other.
-  const Language language = subject.header.as_check ? Language::kCpp : subject.language;
+  const Language language =
+      subject.header.as_check || settings_.no_fork ? Language::kCpp : subject.language;
   const std::scoped_lock lock(mutex_);
-  auto& worker = workers_[{language, variables}];
-  if (!worker) {
-    worker = std::make_unique<WorkerProcess>(
-        environment_, language, settings_.attached, variables,
-        scratch_.path() / fmt::format("worker-{}", workers_.size()));
+  Worker& worker = workers_[{language, variables}];
+  worker.last_used = ++uses_;
+  if (!worker.process) {
+    worker.process =
+        std::make_shared<WorkerProcess>(environment_, language, settings_.attached, variables,
+                                        scratch_.path() / fmt::format("worker-{}", uses_));
   }
-  return *worker;
+  if (workers_.size() > kMaxWorkers) {
+    // It lasts until the cases that it is running have ended.
+    workers_.erase(std::ranges::min_element(
+        workers_, {}, [](const auto& entry) { return entry.second.last_used; }));
+  }
+  return worker.process;
 }
 
 Attempt Executor::execute(const Case& subject, const Variation& variation) {
@@ -124,17 +174,19 @@ Attempt Executor::execute(const Case& subject, const Variation& variation) {
   try {
     const TemporaryFolder folder(scratch_.path());
     Request request = make_request(attempt, variation, settings_, folder.path());
-    request.command = command_for(subject, environment_);
+    request.command = command_for(subject, environment_, settings_.no_fork);
     std::optional<GpuPool::Lease> lease;
     if (environment_.provider.name == kNative) {
       lease.emplace(gpus_, environment_.devices);
       give_gpus(lease->gpus(), subject.header, request);
     }
-    const Fd supervisor = worker_for(subject, variables_for(subject, environment_)).submit(request);
+    const auto worker = worker_for(subject, variables_for(subject, environment_));
+    const Fd supervisor = worker->submit(request);
     const auto started = std::chrono::steady_clock::now();
-    await_ending(supervisor, attempt);
+    await_ending(supervisor, folder.path(), attempt);
     attempt.seconds =
         std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
+    refuse_full_disk(folder.path());
     attempt.events = parse_events(read_log(folder.path() / "events"));
     drop_launches_of(settings_.allowed_kernels, attempt.events);
     drop_launches_of(subject.header.allowed_kernels, attempt.events);

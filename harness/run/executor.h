@@ -33,7 +33,12 @@ class Executor {
   Attempt execute(const Case& subject, const Variation& variation);
 
  private:
-  WorkerProcess& worker_for(const Case& subject, const Variables& variables);
+  struct Worker {
+    std::shared_ptr<WorkerProcess> process;
+    size_t last_used = 0;
+  };
+
+  std::shared_ptr<WorkerProcess> worker_for(const Case& subject, const Variables& variables);
 
   const Environment& environment_;
   const RunSettings& settings_;
@@ -41,7 +46,8 @@ class Executor {
   TemporaryFolder scratch_;
   std::mutex mutex_;
   // PyTorch reads many variables at import, so each distinct set has its own worker.
-  std::map<std::pair<Language, Variables>, std::unique_ptr<WorkerProcess>> workers_;
+  std::map<std::pair<Language, Variables>, Worker> workers_;
+  size_t uses_ = 0;
 };
 
 }  // namespace crosswire

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <cstring>
 
 #include "harness/base/text.h"
@@ -28,12 +29,19 @@ constexpr auto kAbsentCudaPhrases = std::to_array<std::string_view>(
      "CUDA driver version is insufficient", "Found no NVIDIA driver",
      "CUDA_HOME environment variable is not set", "'torch._C' has no attribute '_cuda"});
 
+// What the machine lacked, which says nothing about devices.
+constexpr auto kMachinePhrases = std::to_array<std::string_view>(
+    {"CppCompileError", "InvalidCxxCompiler", "no kernel image is available",
+     "No space left on device", "Disk quota exceeded", "Cannot allocate memory",
+     "can't allocate memory", "std::bad_alloc"});
+
 Reading lacking(std::string_view capability) {
   return {Status::kSkipped, fmt::format("the provider lacks {}", capability)};
 }
 
 std::string signal_name(int signal) {
-  return fmt::format("signal {} ({})", signal, strsignal(signal));
+  return fmt::format("signal {} ({}){}", signal, strsignal(signal),
+                     signal == SIGKILL ? ", as when memory runs out" : "");
 }
 
 template <class Matches>
@@ -80,8 +88,8 @@ Reading read_exception(const Event& raised, const Attempt& attempt) {
                             type == "IndentationError" || type == "TabError");
   const bool not_judged =
       type == "ModuleNotFoundError" || type == "MemoryError" || type == "BrokenProcessPool" ||
-      type == "TimeoutExpired" || contains(error, "CppCompileError") ||
-      contains(error, "no kernel image is available") || contains(error, "InvalidCxxCompiler");
+      type == "TimeoutExpired" ||
+      std::ranges::any_of(kMachinePhrases, [&](auto phrase) { return contains(error, phrase); });
   // As when a library predates this PyTorch. A script that is checked may do its work in an import.
   if (!not_judged && !attempt.as_check && failed_to_import(traceback, attempt.script)) {
     return {Status::kSkipped, "needs a package that cannot be imported: " + error, location};
@@ -156,9 +164,7 @@ void fail_on_finding(const Findings& findings, bool as_check, Reading& reading) 
   reading.status = Status::kFailed;
 }
 
-}  // namespace
-
-Outcome interpret(const Attempt& attempt) {
+Outcome outcome_of(const Attempt& attempt) {
   Reading reading = read_attempt(attempt);
   Findings findings = reading.status == Status::kSkipped ? Findings() : diagnose(attempt.events);
   fail_on_finding(findings, attempt.as_check, reading);
@@ -171,6 +177,20 @@ Outcome interpret(const Attempt& attempt) {
           unattached_probes(attempt.events),
           activity_in(attempt.events),
           evidence_in(attempt.events)};
+}
+
+}  // namespace
+
+Outcome interpret(const Attempt& attempt) {
+  try {
+    return outcome_of(attempt);
+  } catch (const Event::exception& error) {  // A case can write anything in its log.
+    Outcome broken;
+    broken.message = fmt::format("the case's events cannot be read: {}", error.what());
+    broken.output = attempt.ending.output;
+    broken.seconds = attempt.seconds;
+    return broken;
+  }
 }
 
 }  // namespace crosswire

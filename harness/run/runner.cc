@@ -67,6 +67,19 @@ std::vector<Result> run_one(Executor& executor, const Case& subject, const Envir
 
 }  // namespace
 
+Report empty_report(const Environment& environment) {
+  const Python& python = environment.python;
+  return {python.torch_version,
+          python.torch_commit,
+          python.torch_cuda,
+          python.version,
+          environment.seed,
+          environment.provider,
+          environment.devices,
+          false,
+          {}};
+}
+
 Report run_cases(const std::vector<Case>& cases, const Environment& environment,
                  const RunSettings& settings, const std::function<void(Result&)>& finished) {
   Executor executor(environment, settings);
@@ -88,15 +101,8 @@ Report run_cases(const std::vector<Case>& cases, const Environment& environment,
     slots[slot] = std::move(results);
   });
 
-  Report report{environment.python.torch_version,
-                environment.python.torch_commit,
-                environment.python.torch_cuda,
-                environment.python.version,
-                environment.seed,
-                environment.provider,
-                environment.devices,
-                pending_interrupt() != 0,
-                {}};
+  Report report = empty_report(environment);
+  report.interrupted = pending_interrupt() != 0;
   for (auto& slot : slots) std::ranges::move(slot, std::back_inserter(report.results));
   return report;
 }

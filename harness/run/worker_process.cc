@@ -37,7 +37,7 @@ WorkerProcess::WorkerProcess(const Environment& environment, Language language, 
   variables["PYTHONUNBUFFERED"] = "1";  // A crash must not lose what was printed.
   for (const auto& [name, value] : extra) variables[name] = value;
   if (environment.provider.is_real()) preload("libcrosswire_launches.so", variables);
-  command_.own_group = true;
+  command_.group = kOwnGroup;
 }
 
 WorkerProcess::~WorkerProcess() { stop(); }

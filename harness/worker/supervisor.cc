@@ -86,6 +86,8 @@ void kill_descendants(pid_t group) {
 void isolate(const Request& request, const Outputs& outputs) {
   checked(setsid(), "setsid");
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // If memory runs out, the kernel is to kill the case, not the harness or the user's other work.
+  std::ofstream("/proc/self/oom_score_adj") << 1000;
   const rlimit no_core_files = {0, 0};
   setrlimit(RLIMIT_CORE, &no_core_files);
   const Fd nothing(checked(open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null"));

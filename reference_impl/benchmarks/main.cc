@@ -9,6 +9,7 @@
 #include <iostream>
 
 #include "crosswire/compile.h"
+#include "crosswire/compile_cache.h"
 #include "crosswire/data_parallel.h"
 
 namespace py = pybind11;
@@ -64,10 +65,50 @@ void compare(benchmark::State& state, int calls, const Action& ours, const py::o
 }
 
 void guard_hit(benchmark::State& state) {
-  const auto third = compile([](const at::Tensor& x) { return x / 3; });
-  const at::Tensor x = at::ones({4}, Device(0).get());
-  third(x);
-  compare(state, 10'000, [&] { TORCH_CHECK(third.is_compiled_for(x)); }, peer("dynamo_guards")());
+  const auto joined = compile([](const Tensors& parts) { return at::cat(parts); });
+  Tensors inputs(static_cast<size_t>(state.range(0)));
+  for (at::Tensor& input : inputs) input = at::ones({4}, Device(0).get());
+  joined(inputs);
+  compare(
+      state, 10'000, [&] { TORCH_CHECK(joined.is_compiled_for(inputs)); },
+      peer("dynamo_guards")(inputs.size()));
+}
+
+// As in peers.py.
+at::Tensor ten_operators(const at::Tensor& x) {
+  return (((x * 2 + 1).relu() - 3).sigmoid() * x + x).tanh().exp() / 3;
+}
+
+void pointwise_call(benchmark::State& state) {
+  const auto compiled = compile(ten_operators);
+  const at::Tensor x = at::ones({1024}, Device(0).get());
+  seconds_per_call(3, [&] { compiled(x); });
+  state.counters["eager_us"] = seconds_per_call(1000, [&] { ten_operators(x); }) * 1e6;
+  compare(state, 1000, [&] { compiled(x); }, peer("compiled_call")(x.numel()));
+}
+
+// A first call on each device: its trace, any compile, the binding and the run.
+void compile_for_eight(benchmark::State& state) {
+  Tensors inputs;
+  for (int index = 0; index < 8; ++index)
+    ten_operators(inputs.emplace_back(at::ones({1024}, Device(index).get())));
+  const auto first_calls = [&](size_t devices) {
+    const auto compiled = compile(ten_operators, {.cache = std::make_shared<CompileCache>()});
+    size_t next = 0;
+    const double each =
+        seconds_per_call(static_cast<int>(devices), [&] { compiled(inputs[next++]); });
+    TORCH_CHECK(compiled.stats().compiles == 1);
+    return each * static_cast<double>(devices);
+  };
+  double one = 0;
+  double eight = 0;
+  for ([[maybe_unused]] auto round : state) {
+    one += first_calls(1);
+    eight += first_calls(inputs.size());
+  }
+  state.counters["one_us"] = {one * 1e6, benchmark::Counter::kAvgIterations};
+  state.counters["eight_us"] = {eight * 1e6, benchmark::Counter::kAvgIterations};
+  state.counters["times_longer"] = eight / one;
 }
 
 void data_parallel_step(benchmark::State& state) {
@@ -91,7 +132,9 @@ void data_parallel_step(benchmark::State& state) {
   compare(state, 10, step, peer("data_parallel_step")(kLayers, kWidth, used, training));
 }
 
-BENCHMARK(guard_hit)->UseManualTime()->Iterations(20);
+BENCHMARK(guard_hit)->ArgName("tensors")->Arg(1)->Arg(200)->UseManualTime()->Iterations(20);
+BENCHMARK(pointwise_call)->UseManualTime()->Iterations(10);
+BENCHMARK(compile_for_eight)->Iterations(20);
 BENCHMARK(data_parallel_step)
     ->ArgNames({"layers_run", "training"})
     ->ArgsProduct({{1, kLayers}, {0, 1}})

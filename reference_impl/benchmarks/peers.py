@@ -20,19 +20,35 @@ def _timer(action: Callable[[], object]) -> Timer:
     return seconds_per_call
 
 
-def dynamo_guards() -> Timer:
+def dynamo_guards(tensors: int) -> Timer:
     def third(x: torch.Tensor) -> torch.Tensor:
         return x / 3
 
-    x = torch.ones(4, device="cuda:0")
-    torch.compile(third, backend="eager")(x)
-    (entry,) = torch._dynamo.eval_frame._debug_get_cache_entry_list(third.__code__)
+    def joined(x: list[torch.Tensor]) -> torch.Tensor:
+        return torch.cat(x)
+
+    # One tensor comes bare, as a list and a global would add guards of their own.
+    parts = [torch.ones(4, device="cuda:0") for _ in range(tensors)]
+    function, x = (joined, parts) if tensors > 1 else (third, parts[0])
+    torch._dynamo.reset()
+    torch.compile(function, backend="eager")(x)
+    (entry,) = torch._dynamo.eval_frame._debug_get_cache_entry_list(function.__code__)
     frame = {"x": x}
     assert entry.guard_manager.root.check(frame)
     # Dynamo checks from C++, so the cost of getting there from Python is not counted against it.
     full = _timer(partial(entry.guard_manager.root.check, frame))
     empty = _timer(partial(torch._C._dynamo.guards.RootGuardManager().check, frame))
     return lambda calls: full(calls) - empty(calls)
+
+
+def compiled_call(size: int) -> Timer:
+    def ten_operators(x: torch.Tensor) -> torch.Tensor:
+        """As in main.cc."""
+        return (((x * 2 + 1).relu() - 3).sigmoid() * x + x).tanh().exp() / 3
+
+    call = partial(torch.compile(ten_operators), torch.ones(size, device="cuda:0"))
+    call()
+    return _timer(call)
 
 
 class Stack(nn.Module):  # type: ignore[misc]

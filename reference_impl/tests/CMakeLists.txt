@@ -32,3 +32,7 @@ if(CROSSWIRE_SANITIZE)
 else()
   add_reference_test(plain "" ${unit_tests} ${cases})
 endif()
+
+# ci/fuzz links it. It is here for the linter.
+add_library(fuzz_disk_cache OBJECT EXCLUDE_FROM_ALL fuzz_disk_cache.cc)
+target_include_directories(fuzz_disk_cache PRIVATE ..)

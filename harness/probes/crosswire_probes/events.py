@@ -1,6 +1,7 @@
 """Appends events, a JSON object to a line, to the file that all of a case's processes share."""
 
 import contextlib
+import errno
 import itertools
 import json
 import os
@@ -19,8 +20,16 @@ def emit(event: str, **fields: Any) -> None:
         return
     line = json.dumps({"event": event, "pid": os.getpid(), **fields}, ensure_ascii=False) + "\n"
     # Opened each time, as scripts close descriptors and fork. One append is never interleaved.
-    with open(path, "ab", buffering=0) as log:
-        log.write(line.encode(errors="replace"))
+    try:
+        with open(path, "ab") as log:
+            log.write(line.encode(errors="replace"))
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        # An exception could be caught, and the script then pass for want of this event.
+        with contextlib.suppress(OSError):
+            os.write(2, f"crosswire: cannot write {path}: {error.strerror}\n".encode())
+        os.abort()
 
 
 def is_new(*key: Any) -> bool:

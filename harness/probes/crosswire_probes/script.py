@@ -1,4 +1,4 @@
-"""Runs a case as `python CASE` would, in a process that the worker has just forked."""
+"""Runs a case as `python CASE` would, in a process that the worker has forked, or a fresh one."""
 
 import ast
 import atexit
@@ -90,3 +90,12 @@ def run(path: str, environment: dict[str, str]) -> int:
         if stream and not stream.closed:
             stream.flush()
     return status
+
+
+if __name__ == "__main__":
+    # Imported under its own name, as the case takes this one.
+    from crosswire_probes import script
+
+    del sys.path[0]
+    faulthandler.enable()
+    os._exit(script.run(sys.argv[1], {}))

@@ -1,0 +1,150 @@
+"""Usage: commands.py GROUP LAUNCHER [OPTION...]. Times the command, from outside."""
+
+import contextlib
+import dataclasses
+import json
+import pathlib
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from typing import Any
+
+import table
+
+HERE = pathlib.Path(__file__).parent
+HEADER = '# /// script\n# [tool.crosswire]\n# summary = "Light"\n# ///\n'
+LIGHT = HEADER + "import torch\nassert (torch.ones(2, device='cuda:1') / 3).device.index == 1\n"
+MILLION = """import resource, sys, torch
+x, kept = torch.ones(1, device="cuda:1"), []
+for _ in range(10**6):
+    y = x + x
+    if sys.argv[1] == "kept":
+        kept.append(y)
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024)
+"""
+group, launcher, *options = sys.argv[1:]
+
+
+@dataclasses.dataclass
+class Measured:
+    seconds: float
+    peak_bytes: int  # Of the process itself, without its children.
+    output: str
+
+
+def measure(*command: object, statuses: tuple[int, ...] = (0,)) -> Measured:
+    with tempfile.TemporaryFile("w+") as log:
+        started, peak = time.perf_counter(), 0
+        process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log)
+        while process.poll() is None:
+            status = pathlib.Path(f"/proc/{process.pid}/status").read_text()
+            with contextlib.suppress(IndexError):  # It has just ended.
+                peak = int(status.split("VmHWM:")[1].split()[0]) * 1024
+            time.sleep(min(0.02, (time.perf_counter() - started) / 100))
+        taken = time.perf_counter() - started
+        log.seek(0)
+        if process.returncode not in statuses:
+            sys.exit(f"{command} exited with status {process.returncode}:\n{log.read()}")
+        return Measured(taken, peak, log.read())
+
+
+def run(*arguments: object) -> Measured:
+    return measure(launcher, "run", *options, *arguments)
+
+
+def light_cases(folder: pathlib.Path, count: int) -> list[object]:
+    (folder / "light").mkdir(parents=True)
+    for number in range(count):
+        (folder / f"light/{number}.py").write_text(LIGHT)
+    return ["light", "--cases", folder]
+
+
+def start(folder: pathlib.Path) -> None:
+    case = [*light_cases(folder, 1), "--jobs", 1]
+    run(*case)
+    table.compare(
+        "One more isolated run of a light case",
+        "An interpreter that imports torch and Dynamo",
+        lambda: (run(*case, "--repeat", 201).seconds - run(*case).seconds) / 200,
+        lambda: measure(sys.executable, "-c", "import torch, torch._dynamo").seconds,
+        rounds=3,
+    )
+    listing = statistics.median(measure(launcher, "list").seconds for _ in range(11))
+    print(f"| `./crosswire list`, with nothing to build | | {table.seconds(listing)} | | |")
+
+
+def library(folder: pathlib.Path) -> None:
+    def judge(*arguments: object) -> tuple[float, list[dict[str, Any]]]:
+        taken = run("--json", folder / "report.json", *arguments).seconds
+        return taken, json.loads((folder / "report.json").read_text())["results"]
+
+    judge()
+    (warm, ours), (fresh, theirs) = judge(), judge("--no-fork")
+    if differing := [
+        a["case"] for a, b in zip(ours, theirs, strict=True) if a["verdict"] != b["verdict"]
+    ]:
+        sys.exit(f"--no-fork gives other verdicts for {differing}")
+    table.row(f"The library's {len(ours)} cases, warm", "`--no-fork`", [(warm, fresh)])
+
+    # pytest can run only the scripts, and only those that need no variables set before the import.
+    paths = {
+        r["case"]: HERE.parents[1] / f"cases/{r['case'].replace('-', '_')}.py"
+        for r in ours
+        if r["verdict"] != "skip"
+    }
+    paths = {
+        case: path
+        for case, path in paths.items()
+        if path.exists() and "\n# env" not in path.read_text()
+    }
+    (folder / "paths.json").write_text(json.dumps([str(path) for path in paths.values()]))
+    install = "-m", "pip", "install", "--no-deps", "--target", folder / "site"
+    measure(sys.executable, *install, "pytest-forked==1.6.0", "py==1.11.0")
+    forked = measure(
+        *(launcher, "exec", *options, "--count", 3, "--", "sh", "-c"),
+        'PYTHONPATH=$PYTHONPATH:$0/site BENCHMARK_FOLDER=$0 OMP_NUM_THREADS=1 exec "$@"',
+        *(folder, "python", "-m", "pytest", "-qp", "no:cacheprovider", "--forked", "-n", "auto"),
+        HERE / "forked_scripts.py",
+        statuses=(0, 1),
+    )
+    passes = sum(r["verdict"] == "pass" for r in ours if r["case"] in paths)
+    if f" {passes} passed" not in forked.output:
+        sys.exit(f"expected {passes} passes from pytest-forked:\n{forked.output}")
+    table.row(
+        f"{len(paths)} of its scripts", "pytest-forked", [(run(*paths).seconds, forked.seconds)]
+    )
+
+
+def scale(folder: pathlib.Path) -> None:
+    few, many = (
+        run(*light_cases(folder / str(count), count), "--json", folder / "report.json")
+        for count in (1_000, 10_000)
+    )
+    table.row("10,000 cases", "1,000", [(many.seconds, few.seconds)])
+    table.row(
+        "The harness's memory for them",
+        "1,000",
+        [(many.peak_bytes, few.peak_bytes)],
+        table.megabytes,
+    )
+
+    (script := folder / "million.py").write_text(MILLION)
+    for results in "dropped", "kept":
+        alone = measure(launcher, "exec", *options, "--", "python", script, results)
+        checked = measure(launcher, "check", *options, script, results)
+        own, watched = (
+            int(next(filter(str.isdigit, one.output.splitlines()))) for one in (alone, checked)
+        )
+        table.row(
+            f"Memory of a `check` of a million operators, results {results}",
+            "The script under `exec`",
+            [(watched + checked.peak_bytes, own)],
+            table.megabytes,
+        )
+
+
+with tempfile.TemporaryDirectory() as scratch:
+    table.heading()
+    {"start": start, "library": library, "scale": scale}[group](pathlib.Path(scratch))

@@ -1,0 +1,103 @@
+"""Run under `crosswire exec`. What the provider and the probes cost, and crosswire.DataParallel.
+
+Each setting is a process of its own, and they take turns.
+"""
+
+import concurrent.futures
+import functools
+import multiprocessing
+import os
+import tempfile
+import time
+from collections.abc import Callable
+from typing import Any
+from unittest import mock
+
+import table
+import torch
+import torchvision
+
+Step = Callable[[], object]
+
+
+def tiny_add(device: str) -> Step:
+    x = torch.ones(4, device=device)
+    return lambda: x + x
+
+
+def training_step(model: Any, images: Any) -> Step:
+    optimiser = torch.optim.SGD(model.parameters(), lr=1e-6)
+
+    def step() -> None:
+        optimiser.zero_grad()
+        model(images).square().mean().backward()
+        optimiser.step()
+
+    return step
+
+
+def resnet_18(device: str) -> Step:
+    model = torchvision.models.resnet18().to(device)
+    return training_step(model, torch.randn(8, 3, 112, 112, device=device))
+
+
+def resnet_50(wrapper: str, training: bool) -> Step:
+    import crosswire
+
+    kind = crosswire.DataParallel if wrapper == "ours" else torch.nn.DataParallel
+    options = {"compile": False} if wrapper == "ours" else {}
+    model = kind(torchvision.models.resnet50().cuda().train(training), [0, 1], **options)
+    images = torch.randn(4, 3, 32, 32, device="cuda:0")
+    return training_step(model, images) if training else torch.no_grad()(lambda: model(images))  # type: ignore[no-any-return]
+
+
+@functools.cache
+def warmed(make: Callable[..., Step], *arguments: object) -> Step:
+    step = make(*arguments)
+    step()
+    step()
+    return step
+
+
+def seconds_per_call(calls: int, make: Callable[..., Step], *arguments: object) -> float:
+    step = warmed(make, *arguments)
+    started = time.perf_counter()
+    for _ in range(calls):
+        step()
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+    return (time.perf_counter() - started) / calls
+
+
+def setting(**variables: str) -> Callable[..., table.Measure]:
+    process = concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+    with mock.patch.dict(os.environ, variables):
+        process.submit(int).result()
+    return lambda *work: lambda: process.submit(seconds_per_call, *work).result()
+
+
+def main(events: str) -> None:
+    plain, unwatched = setting(CROSSWIRE_PROVIDER=""), setting()
+    watched = setting(CROSSWIRE_EVENTS=events)
+    provider = os.environ["CROSSWIRE_PROVIDER"]
+    table.heading()
+    for name, calls, make in (
+        ("A tiny add", 20_000, tiny_add),
+        ("A ResNet-18 training step", 1, resnet_18),
+    ):
+        on_device = unwatched(calls, make, "cuda:1")
+        table.compare(
+            f"{name}, {provider}", "CPU tensors", on_device, plain(calls, make, "cpu"), 21
+        )
+        table.compare(
+            f"{name}, probes on", "Probes off", watched(calls, make, "cuda:1"), on_device, 21
+        )
+    for name, training in ("inference", False), ("training", True):
+        ours, theirs = (unwatched(1, resnet_50, side, training) for side in ("ours", "theirs"))
+        what = f"`crosswire.DataParallel`, ResNet-50 {name}, {provider}"
+        table.compare(what, "`nn.DataParallel`", ours, theirs, 11)
+
+
+if __name__ == "__main__":
+    with tempfile.NamedTemporaryFile() as log:
+        main(log.name)
