@@ -48,7 +48,7 @@ def resnet_50(wrapper: str, training: bool) -> Step:
     options = {"compile": False} if wrapper == "ours" else {}
     model = kind(torchvision.models.resnet50().cuda().train(training), [0, 1], **options)
     images = torch.randn(4, 3, 32, 32, device="cuda:0")
-    return training_step(model, images) if training else torch.no_grad()(lambda: model(images))  # type: ignore[no-any-return]
+    return training_step(model, images) if training else torch.no_grad()(lambda: model(images))
 
 
 @functools.cache

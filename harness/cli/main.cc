@@ -35,8 +35,9 @@ std::vector<std::string> take_script(const CLI::App& check, std::vector<std::str
 }
 
 const CLI::App& innermost(const CLI::App& app) {
-  const auto chosen = app.get_subcommands();
-  return chosen.empty() ? app : innermost(*chosen[0]);
+  const CLI::App* command = &app;
+  while (!command->get_subcommands().empty()) command = command->get_subcommands()[0];
+  return *command;
 }
 
 // A word that was not understood is the likely cause of whatever else went wrong.

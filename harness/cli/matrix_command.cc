@@ -91,7 +91,7 @@ int matrix_command(const Options& given) {
     report = join_builds(columns);
     // The files are whole after each column, and say so if more were to come.
     report["interrupted"] = i + 1 < builds.size() || pending_interrupt() != 0;
-    report = publisher.complete(std::move(report));
+    report = publisher.complete(report);
     publisher.write_files(report);
     if (pending_interrupt() == 0) deliver_interrupt();
   }

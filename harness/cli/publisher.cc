@@ -40,13 +40,13 @@ Publisher::Publisher(const char* command, const Options& options)
   show("::stop-commands::" + pause_token_ + '\n');
 }
 
-Json Publisher::complete(Json report) const {
+Json Publisher::complete(const Json& report) const {
   Json whole = {{"schema", kReportSchema},
                 {"crosswire", config::kVersion},
                 {"command", command_},
                 {"strict", false},
                 {"no_skips", false}};
-  whole.update(std::move(report));
+  whole.update(report);
   whole["command"] = command_;
   if (options_.strict) whole["strict"] = true;
   if (options_.no_skips) whole["no_skips"] = true;

@@ -19,9 +19,8 @@ class Mutator {
   // Near its start, where a header is.
   std::string damaged(std::string text) {
     const size_t at = below(std::min<size_t>(text.size(), 800));
-    const std::string pieces[] = {
-        "",   "\n",   "\"", "[", "]", "{", "=", "#", "\r", "\xff", std::string(1, '\0'),
-        "-1", "1e999"};  // NOLINT
+    const std::vector<std::string> pieces = {
+        "", "\n", "\"", "[", "]", "{", "=", "#", "\r", "\xff", std::string(1, '\0'), "-1", "1e999"};
     return text.replace(at, below(4), pieces[below(std::size(pieces))]);
   }
 
