@@ -19,7 +19,7 @@ def test_each_verdict_is_the_measured_one(outcome):
     measured = {r["case"]: r["verdict"] for r in matrix if r["build"] == outcome.report["torch"]}
     for result in outcome.report["results"]:
         if result["verdict"] == "skip":
-            assert "needs real CUDA" in result["message"], result
+            assert re.search("needs (real|a) CUDA", result["message"]), result
         elif result["case"] in measured:
             assert result["verdict"] == measured[result["case"]], result
 

@@ -123,7 +123,7 @@ def test_a_terminal_gets_progress_and_colour(folder, no_color):
     [
         ("{", "parse error"),
         ("[]", "no schema"),
-        ("[" * 10**5, "too deeply"),
+        ("[" * 10**5 + "]" * 10**5, "too deeply"),
         ('{"schema": 2, "results": []}', "schema 2"),
         ('{"schema": 1, "results": [{"case": "a", "verdict": "ok"}]}', '"ok" is no verdict'),
     ],

@@ -84,8 +84,9 @@ fs::path provision_from_conda(const std::string& version, bool with_cuda,
   arguments.insert(arguments.end(), extra_packages.begin(), extra_packages.end());
   const auto prefix = provision(
       arguments, fmt::format("could not set up {}PyTorch {} from conda-forge; the cause is above. "
-                             "Try --index pypi, or --python PATH for a build of your own",
-                             with_cuda ? "a CUDA build of " : "", version));
+                             "Try --index pypi, or --python PATH for a build of your own{}",
+                             with_cuda ? "a CUDA build of " : "", version,
+                             with_cuda ? ", or --devices emulated, which needs no CUDA" : ""));
   if (!prefix) throw Unusable("this needs micromamba, mamba or conda, and none is on the PATH");
   return *prefix / "bin/python";
 }

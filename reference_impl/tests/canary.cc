@@ -11,11 +11,17 @@ namespace {
 
 TEST(Canary, DISABLED_WorkersRace) {
   int unguarded = 0;
-  std::atomic<int> arrived = 0;  // Relaxed, so that it orders nothing.
-  detail::Workers({0, 1}).run(2, [&](size_t) {
-    arrived.fetch_add(1, std::memory_order_relaxed);
-    while (arrived.load(std::memory_order_relaxed) < 2) std::this_thread::yield();
+  std::atomic<size_t> turn = 0;  // Relaxed, so that it orders nothing.
+  const auto await = [&](size_t wanted) {
+    while (turn.load(std::memory_order_relaxed) < wanted) std::this_thread::yield();
+  };
+  // In turn, as the sanitizer can miss two writes in the same instant.
+  detail::Workers({0, 1}).run(2, [&](size_t worker) {
+    turn.fetch_add(1, std::memory_order_relaxed);
+    await(2 + worker);
     ++unguarded;
+    turn.fetch_add(1, std::memory_order_relaxed);
+    await(4);
   });
   EXPECT_GT(unguarded, 0);
 }
