@@ -32,14 +32,22 @@ def _include_folders(torch_root: str) -> list[str]:
     return [os.path.normpath(folder) for folder in folders if os.path.isdir(folder)]
 
 
+def _library(torch_root: str, name: str) -> str:
+    path = f"{torch_root}/lib/lib{name}.so"
+    # conda-forge's 2.4.0 links the others into the package, and leaves this one in the prefix.
+    beside = os.path.dirname(os.path.realpath(f"{torch_root}/lib/libc10.so"))
+    return path if os.path.exists(path) else f"{beside}/lib{name}.so"
+
+
 def _describe_torch(root: str) -> dict[str, Any]:
     version = runpy.run_path(os.path.join(root, "version.py"))
-    libraries = [f"{root}/lib/lib{name}.so" for name in ("c10", "torch_cpu", "torch_python")]
+    libraries = [_library(root, name) for name in ("c10", "torch_cpu", "torch_python")]
     return {
         "root": root,
         "version": version["__version__"],
         "commit": version.get("git_version") or "",
         "cuda": version.get("cuda") or "",
+        "python_library": _library(root, "torch_python"),
         "include": _include_folders(root),
         # A rebuild in place keeps the version, so the files themselves identify a build.
         "build": [[os.path.getsize(path), os.path.getmtime(path)] for path in libraries],

@@ -6,6 +6,7 @@ execute_process(
   OUTPUT_VARIABLE description COMMAND_ERROR_IS_FATAL ANY)
 string(JSON torch_root GET "${description}" torch root)
 string(JSON torch_version GET "${description}" torch version)
+string(JSON torch_python_library GET "${description}" torch python_library)
 string(JSON torch_cxx11_abi GET "${description}" cxx11_abi)
 string(JSON python_prefix GET "${description}" base_prefix)
 string(JSON count LENGTH "${description}" torch include)
@@ -48,7 +49,7 @@ target_link_options(crosswire::torch INTERFACE LINKER:--allow-shlib-undefined,--
 
 add_library(crosswire::torch_python INTERFACE IMPORTED)
 target_link_libraries(crosswire::torch_python INTERFACE
-  crosswire::torch ${torch_root}/lib/libtorch_python.so)
+  crosswire::torch ${torch_python_library})
 
 # What is built for one PyTorch goes into the cache, and is no part of `cmake --install`.
 set(crosswire_runtime COMPONENT runtime EXCLUDE_FROM_ALL)
