@@ -6,6 +6,8 @@
 namespace crosswire {
 
 inline constexpr size_t kMaxScriptMebibytes = 16;
+// toml++ recurses once for each part of a dotted key.
+inline constexpr size_t kMaxHeaderKibibytes = 64;
 inline constexpr size_t kMaxLogMebibytes = 64;
 inline constexpr size_t kMaxFileMebibytes = 1024;
 // Deeper than any event or report, and shallow enough that a copy cannot overflow the stack.

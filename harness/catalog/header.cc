@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <toml++/toml.h>
 
 #include <algorithm>
 #include <regex>
 
 #include "harness/base/text.h"
+#include "harness/catalog/toml.h"
 #include "harness/diagnose/finding_kinds.h"
 
 namespace crosswire {

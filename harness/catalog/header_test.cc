@@ -62,6 +62,11 @@ TEST(Header, EveryFieldIsReadWhateverTheLineEnds) {
 }
 
 TEST(Header, AMistakeIsRefusedWithItsLineAndCause) {
+  const auto dotted = [](size_t parts) {
+    std::string key = "a";
+    while (--parts > 0) key += ".a";
+    return key;
+  };
   const std::vector<std::pair<std::string, std::string>> mistakes = {
       {"# devics = 2", "4: unknown key `devics`"},
       {"# devices = 17", "4: `devices` must be"},
@@ -71,6 +76,10 @@ TEST(Header, AMistakeIsRefusedWithItsLineAndCause) {
       {"# env = { A = 1 }", "4: `env.A` must be a string"},
       {"# env = { PYTHONOPTIMIZE = '1' }", "4: a case cannot set PYTHONOPTIMIZE"},
       {"#\n# links = [", "5: "},
+      {"# é = 1", "4: Error while parsing root table"},
+      {"# [[:a]]", "4: Error while parsing key"},
+      {"# " + dotted(32'000) + " = 1", "4: unknown key `a`"},
+      {"# " + dotted(1'000'000) + " = 1", "4: the header is longer than 64 KiB"},
       {"#devices = 2", "4: each line of the header must start"},
       {"# [[tool.crosswire.known]]\n# versions = '>=2'", "4: `signature` is missing"},
       {"# [[tool.crosswire.known]]\n# versions = '2.6'", "5: \"2.6\" is not a version range"},

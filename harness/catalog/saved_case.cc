@@ -1,7 +1,6 @@
 #include "harness/catalog/saved_case.h"
 
 #include <fmt/format.h>
-#include <toml++/toml.h>
 
 #include <regex>
 #include <sstream>
@@ -9,6 +8,7 @@
 #include "harness/base/errors.h"
 #include "harness/base/text.h"
 #include "harness/catalog/script_block.h"
+#include "harness/catalog/toml.h"
 
 namespace crosswire {
 namespace {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "harness/base/limits.h"
 #include "harness/base/text.h"
 
 namespace crosswire {
@@ -55,6 +56,10 @@ std::string script_block(std::string_view script, const std::string& comment) {
                                                   comment, closer));
     }
     toml.append(line->substr(std::min(comment.size() + 1, line->size()))).push_back('\n');
+    if (toml.size() - number(opening) > kMaxHeaderKibibytes << 10U) {
+      throw HeaderError(number(line),
+                        fmt::format("the header is longer than {} KiB", kMaxHeaderKibibytes));
+    }
   }
   throw HeaderError(number(opening), fmt::format("the header has no closing \"{}\"", closer));
 }
