@@ -11,6 +11,7 @@ import tempfile
 import threading
 import traceback
 import types
+import weakref
 
 from crosswire_probes import events, exceptions
 from crosswire_site import compat
@@ -37,6 +38,9 @@ def preload(stop_at: str) -> str:
             importlib.import_module(name)
             if _cuda_has_started():
                 return name
+    # These are the worker's. Undoing PyTorch's registrations would be most of a light case's time.
+    for finalizer in list(weakref.finalize._registry):  # type: ignore[attr-defined]
+        finalizer.atexit = False
     return ""
 
 
