@@ -6,7 +6,7 @@ install(FILES CMakeLists.txt DESTINATION ${share})
 install(DIRECTORY cases fixtures reference_impl DESTINATION ${share}
   PATTERN __pycache__ EXCLUDE PATTERN "test_*" EXCLUDE PATTERN "*_test.cc" EXCLUDE
   REGEX "reference_impl/(tests|benchmarks)$" EXCLUDE)
-install(DIRECTORY harness/case_runner harness/probes harness/pytest_plugin harness/worker
+install(DIRECTORY harness/pytest_plugin
   DESTINATION ${share}/harness
   PATTERN __pycache__ EXCLUDE PATTERN "*_test.cc" EXCLUDE)
 install(DIRECTORY harness/env DESTINATION ${share}/harness USE_SOURCE_PERMISSIONS

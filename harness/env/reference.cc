@@ -48,7 +48,7 @@ Built build_program(const fs::path& folder, const Environment& environment) {
       "the C++ cases in " + folder.filename().string(),
       "crosswire-cases",
       "cases",
-      {"fixtures", "harness/base/fd.h", "harness/case_runner", "harness/probes", "harness/worker",
+      {"fixtures", "harness/base/fd.h", "fixtures/case_runner", "fixtures/probes", "fixtures/worker",
        "reference_impl/crosswire", "reference_impl/CMakeLists.txt", folder}};
   // All of the folder's, not the chosen ones, so that one build serves every choice.
   std::vector<std::string> sources;

@@ -168,8 +168,8 @@ fs::path ensure_runtime(const Python& python, const fs::path& compiler,
   const Part runtime{"the emulator, probes and worker",
                      "all",
                      "runtime",
-                     {"fixtures", "harness/base/fd.h", "harness/probes", "harness/pytest_plugin",
-                      "harness/worker"}};
+                     {"fixtures", "harness/base/fd.h", "fixtures/probes", "harness/pytest_plugin",
+                      "fixtures/worker"}};
   return ensure_part(runtime, python, compiler, variables);
 }
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "harness/diagnose/events.h"
-#include "harness/worker/protocol.h"
+#include "fixtures/worker/protocol.h"
 
 namespace crosswire {
 

@@ -14,7 +14,7 @@ namespace {
 // nvcc puts a stub, with the kernel's own name, between a launch and the runtime.
 bool is_own_line(std::string_view function, std::string_view line, const std::string& kernel) {
   constexpr auto kOthers = std::to_array<std::string_view>(
-      {"??", ":?", "/include/", ".stub.c", "reference_impl/crosswire/", "harness/case_runner/"});
+      {"??", ":?", "/include/", ".stub.c", "reference_impl/crosswire/", "fixtures/case_runner/"});
   return std::ranges::none_of(kOthers, [&](auto part) { return contains(line, part); }) &&
          !contains(function, "__device_stub_") && bare_name(function) != bare_name(kernel);
 }

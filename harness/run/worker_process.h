@@ -6,7 +6,7 @@
 
 #include "harness/base/process.h"
 #include "harness/env/environment.h"
-#include "harness/worker/protocol.h"
+#include "fixtures/worker/protocol.h"
 
 namespace crosswire {
 
