@@ -2,8 +2,8 @@
 # Sourced, with $root set and the caller's arguments. Takes a leading --python PATH from them, and
 # sets $options, which configure the tests' tree, $build, for that interpreter or the default one.
 
-# shellcheck source=harness/env/find_tools.sh
-source "${root:?}/harness/env/find_tools.sh"
+# shellcheck source=harness/build/find_tools.sh
+source "${root:?}/harness/build/find_tools.sh"
 
 python=
 options=()

@@ -1,8 +1,8 @@
-configure_file(env/config.h.in config.h @ONLY)
+configure_file(build/config.h.in config.h @ONLY)
 
 file(GLOB sources CONFIGURE_DEPENDS
-  base/*.cc bisect/*.cc catalog/*.cc diagnose/*.cc env/*.cc hunt/*.cc report/*.cc run/*.cc)
-list(FILTER sources EXCLUDE REGEX "_test\\.cc$")
+  */*.cc)
+list(FILTER sources EXCLUDE REGEX "_test\\.cc$|/(cli|fuzz)/[^/]*$")
 add_library(crosswire_harness STATIC ${sources} ../fixtures/worker/protocol.cc)
 target_include_directories(crosswire_harness PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(crosswire_harness SYSTEM PRIVATE ${TOML_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})

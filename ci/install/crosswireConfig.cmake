@@ -6,7 +6,7 @@ find_program(CROSSWIRE_COMMAND crosswire PATHS ${crosswire_PREFIX}/bin NO_DEFAUL
 include(${CMAKE_CURRENT_LIST_DIR}/crosswire.cmake)
 
 if(CROSSWIRE_PYTHON AND NOT TARGET crosswire::torch AND NOT TARGET torch)
-  include(${crosswire_PREFIX}/share/crosswire/harness/env/torch.cmake)
+  include(${crosswire_PREFIX}/share/crosswire/harness/build/torch.cmake)
 endif()
 # LibTorch has no stable ABI, so the library is compiled against the user's, and only if it is linked.
 if(NOT TARGET crosswire::reference AND (TARGET crosswire::torch OR TARGET torch))

@@ -9,7 +9,8 @@ install(DIRECTORY cases fixtures reference_impl DESTINATION ${share}
 install(DIRECTORY harness/pytest_plugin
   DESTINATION ${share}/harness
   PATTERN __pycache__ EXCLUDE PATTERN "*_test.cc" EXCLUDE)
-install(DIRECTORY harness/env DESTINATION ${share}/harness USE_SOURCE_PERMISSIONS
+install(DIRECTORY harness/build harness/env harness/provision
+  DESTINATION ${share}/harness USE_SOURCE_PERMISSIONS
   PATTERN __pycache__ EXCLUDE PATTERN "*.cc" EXCLUDE PATTERN "*.h" EXCLUDE)
 install(DIRECTORY harness/cli/checks DESTINATION ${share}/harness/cli)
 install(FILES harness/base/fd.h DESTINATION ${share}/harness/base)

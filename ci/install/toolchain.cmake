@@ -12,5 +12,5 @@ find_program(compiler NAMES $ENV{CXX} c++ g++ NO_CACHE)
 # With no package manager, libraries.cmake names what is missing.
 find_program(manager NAMES micromamba mamba conda $ENV{MAMBA_EXE} $ENV{CONDA_EXE} NO_CACHE)
 if(manager AND NOT (complete AND compiler))
-  include(${CMAKE_CURRENT_LIST_DIR}/../../harness/env/conda.cmake)
+  include(${CMAKE_CURRENT_LIST_DIR}/../../harness/build/conda.cmake)
 endif()

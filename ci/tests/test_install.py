@@ -73,7 +73,7 @@ def test_a_library_in_a_prefix_inside_the_project_is_found_at_run_time(tmp_path)
     (tmp_path / "CMakeLists.txt").write_text(f"""
         cmake_minimum_required(VERSION 3.25)
         project(sample CXX)
-        include("{ROOT}/harness/env/library_paths.cmake")
+        include("{ROOT}/harness/build/library_paths.cmake")
         add_executable(main main.cc)
         target_link_libraries(main ${{PROJECT_SOURCE_DIR}}/deps/lib/libdep.so)
         set_target_properties(main PROPERTIES BUILD_WITH_INSTALL_RPATH ON)

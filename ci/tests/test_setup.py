@@ -37,7 +37,7 @@ def calls(tmp_path, bare):
 
 
 def provision(environment, spec):
-    command = [ROOT / "harness/env/provision.sh", "name", spec]
+    command = [ROOT / "harness/provision/provision.sh", "name", spec]
     pipe = subprocess.PIPE
     return subprocess.Popen(command, env=environment, stdout=pipe, stderr=pipe, text=True)
 
@@ -85,7 +85,7 @@ def test_a_virtual_environment_comes_from_its_index_whole_or_not_at_all(tmp_path
 
     def make(spec, *options):
         command = [
-            ROOT / "harness/env/provision.sh",
+            ROOT / "harness/provision/provision.sh",
             *options,
             "--venv",
             sys.executable,

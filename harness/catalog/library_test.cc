@@ -7,7 +7,7 @@
 #include "harness/base/text.h"
 #include "harness/catalog/catalog.h"
 #include "harness/catalog/shard.h"
-#include "harness/env/folders.h"
+#include "harness/provision/folders.h"
 #include "harness/report/builds.h"
 #include "harness/report/catalogue.h"
 #include "harness/report/document.h"

@@ -15,7 +15,7 @@
 #include "harness/cli/presentation.h"
 #include "harness/cli/publisher.h"
 #include "harness/cli/range.h"
-#include "harness/env/folders.h"
+#include "harness/provision/folders.h"
 #include "harness/report/builds.h"
 
 namespace crosswire {

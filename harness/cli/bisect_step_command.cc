@@ -9,7 +9,7 @@
 #include "harness/cli/commands.h"
 #include "harness/cli/presentation.h"
 #include "harness/cli/publisher.h"
-#include "harness/env/overlay.h"
+#include "harness/provision/overlay.h"
 #include "harness/env/reference.h"
 #include "harness/report/document.h"
 

@@ -8,7 +8,7 @@
 #include "harness/base/text.h"
 #include "harness/catalog/catalog.h"
 #include "harness/cli/commands.h"
-#include "harness/env/folders.h"
+#include "harness/provision/folders.h"
 #include "harness/run/judge.h"
 
 namespace crosswire {

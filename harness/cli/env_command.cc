@@ -7,10 +7,10 @@
 #include "harness/base/files.h"
 #include "harness/base/text.h"
 #include "harness/cli/commands.h"
-#include "harness/env/folders.h"
+#include "harness/provision/folders.h"
 #include "harness/env/reference.h"
-#include "harness/env/releases.h"
-#include "harness/env/store.h"
+#include "harness/provision/releases.h"
+#include "harness/provision/store.h"
 #include "harness/report/json_report.h"
 
 namespace crosswire {

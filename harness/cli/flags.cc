@@ -1,6 +1,6 @@
 #include "harness/cli/flags.h"
 
-#include "harness/env/releases.h"
+#include "harness/provision/releases.h"
 
 namespace crosswire {
 namespace {

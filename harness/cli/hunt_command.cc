@@ -13,7 +13,7 @@
 #include "harness/hunt/script.h"
 #include "harness/hunt/search.h"
 #include "harness/report/json_report.h"
-#include "harness/run/executor.h"
+#include "harness/execute/executor.h"
 
 namespace crosswire {
 namespace {

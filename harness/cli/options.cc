@@ -5,7 +5,7 @@
 #include "harness/base/errors.h"
 #include "harness/base/files.h"
 #include "harness/catalog/catalog.h"
-#include "harness/env/folders.h"
+#include "harness/provision/folders.h"
 
 namespace crosswire {
 

@@ -9,7 +9,7 @@
 #include "harness/base/errors.h"
 #include "harness/base/files.h"
 #include "harness/cli/presentation.h"
-#include "harness/env/folders.h"
+#include "harness/provision/folders.h"
 #include "harness/report/baseline.h"
 #include "harness/report/document.h"
 #include "harness/report/formats.h"

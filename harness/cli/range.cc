@@ -11,7 +11,7 @@
 #include "harness/base/text.h"
 #include "harness/cli/presentation.h"
 #include "harness/env/reference.h"
-#include "harness/env/runtime.h"
+#include "harness/build/runtime.h"
 
 namespace crosswire {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "harness/cli/options.h"
-#include "harness/env/releases.h"
+#include "harness/provision/releases.h"
 
 namespace crosswire {
 

@@ -12,8 +12,8 @@
 #include "harness/catalog/header.h"
 #include "harness/catalog/saved_case.h"
 #include "harness/cli/presentation.h"
-#include "harness/env/folders.h"
-#include "harness/env/releases.h"
+#include "harness/provision/folders.h"
+#include "harness/provision/releases.h"
 
 namespace crosswire {
 namespace {

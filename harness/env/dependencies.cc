@@ -10,8 +10,8 @@
 #include "harness/base/errors.h"
 #include "harness/base/files.h"
 #include "harness/base/text.h"
-#include "harness/env/conda.h"
-#include "harness/env/folders.h"
+#include "harness/provision/conda.h"
+#include "harness/provision/folders.h"
 
 namespace crosswire {
 namespace {
@@ -60,7 +60,7 @@ fs::path install(std::vector<std::string> requirements, const Environment& envir
 
   fmt::print(stderr, "crosswire: installing {} with pip (once)\n", printable(list));
   const TemporaryFolder draft(site.parent_path());
-  Command command{{python.executable, source_root() / "harness/env/install_packages.py",
+  Command command{{python.executable, source_root() / "harness/provision/install_packages.py",
                    draft.path(), python.is_conda() ? environment.release : python.torch_version},
                   without_provider(environment.variables)};
   command.variables.erase("PYTHONPATH");

@@ -8,10 +8,10 @@
 #include "config.h"
 #include "harness/base/errors.h"
 #include "harness/base/files.h"
-#include "harness/env/folders.h"
-#include "harness/env/releases.h"
-#include "harness/env/runtime.h"
-#include "harness/env/store.h"
+#include "harness/provision/folders.h"
+#include "harness/provision/releases.h"
+#include "harness/build/runtime.h"
+#include "harness/provision/store.h"
 
 namespace crosswire {
 namespace {

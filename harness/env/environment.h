@@ -6,7 +6,7 @@
 
 #include "harness/base/process.h"
 #include "harness/env/provider.h"
-#include "harness/env/python.h"
+#include "harness/provision/python.h"
 
 namespace crosswire {
 

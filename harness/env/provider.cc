@@ -9,7 +9,7 @@
 #include "harness/base/errors.h"
 #include "harness/base/files.h"
 #include "harness/base/text.h"
-#include "harness/env/folders.h"
+#include "harness/provision/folders.h"
 
 namespace crosswire {
 namespace {

@@ -8,9 +8,9 @@
 #include "harness/base/files.h"
 #include "harness/base/text.h"
 #include "harness/catalog/catalog.h"
-#include "harness/env/build_tools.h"
+#include "harness/build/build_tools.h"
 #include "harness/env/dependencies.h"
-#include "harness/env/runtime.h"
+#include "harness/build/runtime.h"
 
 namespace crosswire {
 namespace {

@@ -7,7 +7,7 @@
 #include "harness/base/errors.h"
 #include "harness/base/interrupt.h"
 #include "harness/base/parallel.h"
-#include "harness/run/executor.h"
+#include "harness/execute/executor.h"
 #include "harness/run/judge.h"
 
 namespace crosswire {

@@ -1,9 +1,9 @@
-#include "harness/env/releases.h"
+#include "harness/provision/releases.h"
 
 #include <gtest/gtest.h>
 
 #include "harness/base/errors.h"
-#include "harness/env/wheels.h"
+#include "harness/provision/wheels.h"
 
 namespace crosswire {
 namespace {

@@ -1,11 +1,11 @@
-#include "harness/env/build_tools.h"
+#include "harness/build/build_tools.h"
 
 #include "config.h"
 #include "harness/base/errors.h"
 #include "harness/base/files.h"
 #include "harness/base/process.h"
-#include "harness/env/folders.h"
-#include "harness/env/provision.h"
+#include "harness/provision/folders.h"
+#include "harness/provision/provision.h"
 
 namespace crosswire {
 namespace {

@@ -1,4 +1,4 @@
-#include "harness/env/releases.h"
+#include "harness/provision/releases.h"
 
 #include <fmt/format.h>
 
@@ -10,11 +10,11 @@
 #include "harness/base/files.h"
 #include "harness/base/text.h"
 #include "harness/base/version.h"
-#include "harness/env/conda.h"
-#include "harness/env/folders.h"
-#include "harness/env/python.h"
-#include "harness/env/store.h"
-#include "harness/env/wheels.h"
+#include "harness/provision/conda.h"
+#include "harness/provision/folders.h"
+#include "harness/provision/python.h"
+#include "harness/provision/store.h"
+#include "harness/provision/wheels.h"
 
 namespace crosswire {
 namespace {

@@ -1,4 +1,4 @@
-#include "harness/env/folders.h"
+#include "harness/provision/folders.h"
 
 #include <fmt/format.h>
 #include <sys/stat.h>

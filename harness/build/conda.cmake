@@ -2,7 +2,7 @@
 # With CROSSWIRE_TESTS it provisions the default PyTorch too, unless CROSSWIRE_PYTHON names another.
 
 function(crosswire_provision result name)
-  execute_process(COMMAND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/provision.sh ${name} ${ARGN}
+  execute_process(COMMAND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../provision/provision.sh ${name} ${ARGN}
     OUTPUT_VARIABLE prefix OUTPUT_STRIP_TRAILING_WHITESPACE RESULT_VARIABLE status)
   if(status EQUAL 3)
     message(FATAL_ERROR
@@ -15,7 +15,7 @@ function(crosswire_provision result name)
   set(${result} ${prefix} PARENT_SCOPE)
 endfunction()
 
-crosswire_provision(tools tools --file ${CMAKE_CURRENT_LIST_DIR}/tools.txt)
+crosswire_provision(tools tools --file ${CMAKE_CURRENT_LIST_DIR}/../env/tools.txt)
 set(CMAKE_CXX_COMPILER ${tools}/bin/g++)
 # With relative paths, the launcher's build and the tests' share the harness's objects.
 # Setting up another environment hard-links the same headers, which changes their ctime.

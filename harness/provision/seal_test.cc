@@ -1,4 +1,4 @@
-#include "harness/env/seal.h"
+#include "harness/provision/seal.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "harness/run/worker_process.h"
+#include "harness/execute/worker_process.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>

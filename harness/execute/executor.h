@@ -9,9 +9,9 @@
 #include "harness/catalog/case.h"
 #include "harness/env/environment.h"
 #include "harness/run/attempt.h"
-#include "harness/run/gpu_pool.h"
+#include "harness/execute/gpu_pool.h"
 #include "harness/run/runner.h"
-#include "harness/run/worker_process.h"
+#include "harness/execute/worker_process.h"
 
 namespace crosswire {
 

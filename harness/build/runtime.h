@@ -6,7 +6,7 @@
 #include <set>
 
 #include "harness/base/errors.h"
-#include "harness/env/python.h"
+#include "harness/provision/python.h"
 
 namespace crosswire {
 

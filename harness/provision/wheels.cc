@@ -1,4 +1,4 @@
-#include "harness/env/wheels.h"
+#include "harness/provision/wheels.h"
 
 #include <fmt/format.h>
 
@@ -11,10 +11,10 @@
 #include "harness/base/process.h"
 #include "harness/base/text.h"
 #include "harness/base/version.h"
-#include "harness/env/conda.h"
-#include "harness/env/folders.h"
-#include "harness/env/listing.h"
-#include "harness/env/provision.h"
+#include "harness/provision/conda.h"
+#include "harness/provision/folders.h"
+#include "harness/provision/listing.h"
+#include "harness/provision/provision.h"
 
 namespace crosswire {
 namespace {

@@ -1,4 +1,4 @@
-#include "harness/env/conda.h"
+#include "harness/provision/conda.h"
 
 #include <fmt/format.h>
 
@@ -6,9 +6,9 @@
 #include "harness/base/files.h"
 #include "harness/base/process.h"
 #include "harness/base/version.h"
-#include "harness/env/folders.h"
-#include "harness/env/listing.h"
-#include "harness/env/provision.h"
+#include "harness/provision/folders.h"
+#include "harness/provision/listing.h"
+#include "harness/provision/provision.h"
 
 namespace crosswire {
 namespace {

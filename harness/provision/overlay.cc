@@ -1,4 +1,4 @@
-#include "harness/env/overlay.h"
+#include "harness/provision/overlay.h"
 
 #include <fmt/format.h>
 

@@ -1,11 +1,11 @@
-#include "harness/env/listing.h"
+#include "harness/provision/listing.h"
 
 #include <chrono>
 #include <map>
 
 #include "harness/base/digest.h"
 #include "harness/base/files.h"
-#include "harness/env/folders.h"
+#include "harness/provision/folders.h"
 
 namespace crosswire {
 namespace {

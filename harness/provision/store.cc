@@ -1,4 +1,4 @@
-#include "harness/env/store.h"
+#include "harness/provision/store.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -10,8 +10,8 @@
 
 #include "harness/base/errors.h"
 #include "harness/base/files.h"
-#include "harness/env/folders.h"
-#include "harness/env/releases.h"
+#include "harness/provision/folders.h"
+#include "harness/provision/releases.h"
 
 namespace crosswire {
 namespace {

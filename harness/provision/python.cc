@@ -1,4 +1,4 @@
-#include "harness/env/python.h"
+#include "harness/provision/python.h"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,7 @@
 #include "harness/base/errors.h"
 #include "harness/base/text.h"
 #include "harness/base/version.h"
-#include "harness/env/folders.h"
+#include "harness/provision/folders.h"
 
 namespace crosswire {
 
@@ -18,7 +18,7 @@ bool Python::has(const std::string& package, const VersionRange& versions) const
 
 Python inspect_python(const std::filesystem::path& executable, const Variables& variables) {
   const Captured result =
-      run_and_capture({{executable, source_root() / "harness/env/describe_python.py"}, variables},
+      run_and_capture({{executable, source_root() / "harness/provision/describe_python.py"}, variables},
                       Capture::kOutputAndErrors);
   // The last line, as an interpreter's start-up files may print too.
   auto facts = nlohmann::json::parse(last_lines(result.output, 1), nullptr, false);

@@ -1,4 +1,4 @@
-#include "harness/env/runtime.h"
+#include "harness/build/runtime.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -11,10 +11,10 @@
 #include "harness/base/errors.h"
 #include "harness/base/files.h"
 #include "harness/base/text.h"
-#include "harness/env/build_tools.h"
-#include "harness/env/folders.h"
-#include "harness/env/seal.h"
-#include "harness/env/store.h"
+#include "harness/build/build_tools.h"
+#include "harness/provision/folders.h"
+#include "harness/provision/seal.h"
+#include "harness/provision/store.h"
 
 namespace crosswire {
 namespace {
@@ -32,8 +32,8 @@ bool is_source(const std::string& name) {
 }
 
 std::string describe_part(const Part& part) {
-  std::set<fs::path> files = {"CMakeLists.txt", "harness/env/library_paths.cmake",
-                              "harness/env/torch.cmake"};
+  std::set<fs::path> files = {"CMakeLists.txt", "harness/build/library_paths.cmake",
+                              "harness/build/torch.cmake"};
   for (const fs::path& source : part.sources) {
     if (!fs::is_directory(source_root() / source)) {
       files.insert(source);

@@ -11,7 +11,7 @@ generator=()
 status=3
 if [[ -z ${use_system_tools-} ]]; then
   status=0
-  tools=$("${root:?}/harness/env/provision.sh" tools --file "$root/harness/env/tools.txt") || status=$?
+  tools=$("${root:?}/harness/provision/provision.sh" tools --file "$root/harness/env/tools.txt") || status=$?
 fi
 # shellcheck disable=SC2034
 case $status in

@@ -2,7 +2,7 @@
 # crosswire::torch_python. TorchConfig.cmake is not used: on a CUDA build it demands a CUDA Toolkit.
 
 execute_process(
-  COMMAND ${CROSSWIRE_PYTHON} ${CMAKE_CURRENT_LIST_DIR}/describe_python.py --abi
+  COMMAND ${CROSSWIRE_PYTHON} ${CMAKE_CURRENT_LIST_DIR}/../provision/describe_python.py --abi
   OUTPUT_VARIABLE description COMMAND_ERROR_IS_FATAL ANY)
 string(JSON torch_root GET "${description}" torch root)
 string(JSON torch_version GET "${description}" torch version)

@@ -1,9 +1,9 @@
-#include "harness/env/provision.h"
+#include "harness/provision/provision.h"
 
 #include "harness/base/errors.h"
 #include "harness/base/process.h"
 #include "harness/base/text.h"
-#include "harness/env/folders.h"
+#include "harness/provision/folders.h"
 
 namespace crosswire {
 
@@ -13,7 +13,7 @@ std::optional<std::filesystem::path> provision(std::vector<std::string> argument
   const auto shell = find_program("bash");
   if (!shell) throw Unusable("setting up an environment needs bash, and it is not on the PATH");
   // Not every archive keeps the script's mode.
-  arguments.insert(arguments.begin(), {*shell, source_root() / "harness/env/provision.sh"});
+  arguments.insert(arguments.begin(), {*shell, source_root() / "harness/provision/provision.sh"});
   Command command{std::move(arguments)};
   command.variables["CROSSWIRE_CACHE_DIR"] = cache_root();
   const Captured result = run_and_capture(command, Capture::kOutput);

@@ -1,4 +1,4 @@
-#include "harness/run/executor.h"
+#include "harness/execute/executor.h"
 
 #include <fmt/format.h>
 #include <sys/socket.h>
