@@ -11,7 +11,7 @@ set(pytest -m pytest -q -p no:cacheprovider)
 add_test(NAME doctor COMMAND ${crosswire} doctor ${environment})
 set_tests_properties(doctor PROPERTIES FIXTURES_SETUP environment)
 
-# Only the cases, and gpu_tests.cmake, use any GPU that the machine has.
+# Only the cases, and gpu/tests.cmake, use any GPU that the machine has.
 function(crosswire_test name label)
   add_test(NAME ${name} COMMAND ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES LABELS ${label} FIXTURES_REQUIRED environment TIMEOUT 1200
@@ -67,7 +67,7 @@ foreach(name abuse git_bisect install real_work releases setup)
   crosswire_slow_test(${name} ${CROSSWIRE_PYTHON} ${pytest} -m slow ci/tests/test_${name}.py)
 endforeach()
 foreach(name page schemas searches slurm)
-  crosswire_slow_test(${name} ${PROJECT_SOURCE_DIR}/ci/slow_python ${CROSSWIRE_PYTHON} ${pytest} ci/tests/slow/test_${name}.py)
+  crosswire_slow_test(${name} ${PROJECT_SOURCE_DIR}/ci/scripts/slow_python ${CROSSWIRE_PYTHON} ${pytest} ci/tests/slow/test_${name}.py)
 endforeach()
 crosswire_slow_test(reference-python
   ${crosswire} exec ${environment} --count 3 -- ${CROSSWIRE_PYTHON} ${pytest} -m slow reference_impl/tests)
@@ -78,5 +78,5 @@ set_tests_properties(faults releases/test_real_work command/test_check command/t
   command/test_pytest_plugin
   PROPERTIES COST 100)
 if(CROSSWIRE_GPU_TESTS)
-  include(ci/gpu_tests.cmake)
+  include(ci/tests/gpu/tests.cmake)
 endif()
