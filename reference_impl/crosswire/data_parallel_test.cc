@@ -23,6 +23,20 @@ TEST(DataParallel, TakesASequentialAndKeepsChannelsLast) {
                    gradients_of(model->forward(x), model->parameters()));
 }
 
+TEST(DataParallel, CallsBetweenForwardAndBackwardLeaveItsGradientsAlone) {
+  // Each replica changes its own bias, as a running statistic would change, and autograd saves it.
+  const auto model = make_on<Probed>(gpu(0), [](Probed& self, const at::Tensor& y) {
+    if (y.get_device() == 1) self.layer->bias.data().add_(y.detach().mean(0));
+    return y * self.layer->bias;
+  });
+  DataParallel parallel(model, {.devices = DeviceList{0, 1}});
+  const at::Tensor x = random_on(gpu(0), {4, 4});
+  const Tensors expected = gradients_of(parallel(x), model->parameters());
+  const Tensors pending = {parallel(x), parallel(x * 3), parallel(x * 5)};
+  parallel(x * 7);
+  expect_all_close(gradients_of(pending[0], model->parameters()), expected);
+}
+
 TEST(DataParallel, WaitsForALateGradientOnAnyReplicasSideStream) {
   CROSSWIRE_REQUIRES_MULTIGPU(3);
   const c10::impl::VirtualGuardImpl accelerator(accelerator_type());

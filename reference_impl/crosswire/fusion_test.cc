@@ -44,6 +44,15 @@ TEST(Fusion, StartsAKernelForEachShapeAndAChainAtAnyOtherOperator) {
               ElementsAre("2/1/1 2/2/1", "2/1/1"));
 }
 
+TEST(Fusion, LeavesToTheDispatcherADivisionThatReleasesRoundDifferently) {
+  const auto chains_for = [](double divisor) {
+    return chains_in([&](const Tensors& x) { return Tensors{(x[0] / divisor).neg()}; },
+                     {at::ones({4}, gpu(0))});
+  };
+  EXPECT_THAT(chains_for(3), ElementsAre("2/1/1"));
+  EXPECT_THAT(chains_for(0.001), testing::Not(ElementsAre("2/1/1")));
+}
+
 TEST(Fusion, LeavesGradientsIntegersAndTheCpuToTheDispatcher) {
   const auto function = [](const Tensors& x) { return Tensors{(x[0] * 2).neg()}; };
   const at::Tensor x = at::ones({4}, gpu(0));

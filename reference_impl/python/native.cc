@@ -83,7 +83,9 @@ void define(py::module_& module) {
       }))
       .def("refresh", wrap_pybind_function_no_gil(
                           [](Mirror& mirror, bool frozen) { return mirror.refresh(frozen); }))
-      .def("expire", &Mirror::expire);
+      .def("expire", &Mirror::expire)
+      .def("is_in_use", &Mirror::is_in_use)
+      .def("mark_idle", &Mirror::mark_idle);
 
   py::class_<Workers, std::unique_ptr<Workers, StopWorkers>>(module, "Workers")
       .def(py::init([](const Indices& indices) { return new Workers(devices_at(indices)); }))

@@ -56,6 +56,14 @@ std::string term_for(const Graph& graph, const Graph::Operand& operand,
   return "T(__longlong_as_double(" + std::to_string(bits) + "ull))";
 }
 
+// Eager mode multiplies by the reciprocal, which older releases take in float and recent ones in
+// double. Where the two differ, the division is left to it.
+bool has_one_reciprocal(const c10::IValue& divisor) {
+  if (!divisor.isInt() && !divisor.isDouble()) return false;
+  const double value = divisor.toScalar().toDouble();
+  return 1 / static_cast<float>(value) == static_cast<float>(1 / value);
+}
+
 }  // namespace
 
 const char* const kPrelude = R"(
@@ -99,6 +107,10 @@ std::string expression_for(const Graph& graph, const Graph::Node& node) {
   const Graph::Value& result = graph.values[node.results[0]];
   if (result.role == Graph::kNone || result.requires_grad || !format_of(result.dtype) ||
       std::ranges::count(result.sizes, 0) > 0) {
+    return {};
+  }
+  if (formula->first == "aten::div.Scalar" && result.dtype != c10::kDouble &&
+      !has_one_reciprocal(node.operands[1].literal)) {
     return {};
   }
   std::string expression(formula->second);

@@ -67,9 +67,20 @@ bool Mirror::refresh(bool frozen) {
     fresh = !layout_holds();
     if (fresh) lay_out();
     if (rules().may_have_changed(originals_) || fresh) copy_values();
+    mark_idle();
   }
   frozen_ = frozen;
   return fresh;
+}
+
+size_t Mirror::count_holders() const {
+  size_t holders = 0;
+  for (const Tensors& row : copies_) {
+    for (const at::Tensor& copy : row) {
+      holders += copy.use_count() + (copy.has_storage() ? copy.storage().use_count() : 0);
+    }
+  }
+  return holders;
 }
 
 // A replica's forward can move its own tensors too, as an RNN's flatten_parameters does.

@@ -10,8 +10,8 @@ namespace crosswire::detail {
 // Keeps tensors on other devices equal to their originals, and sends their gradients back.
 //
 // The copies are the caller's own tensors, such as a cloned module's parameters. They are pointed
-// at a few large buffers, so a refresh is one transfer per buffer, and bumps no version: a second
-// forward pass does not invalidate what the first saved.
+// at a few large buffers, so a refresh is one transfer per buffer. It overwrites them and bumps no
+// version, so the caller must not refresh a mirror that is in use.
 class Mirror {
  public:
   // `originals` belong on devices[0]. copies[i][j] stands for originals[j] on devices[i + 1];
@@ -25,6 +25,12 @@ class Mirror {
   bool refresh(bool frozen);
   // Makes the next refresh copy.
   void expire() { frozen_ = false; }
+
+  // Whether a copy, or a view of one, has gained a holder since the last refresh that copied, as
+  // when autograd has saved it for a backward pass that is still to come.
+  bool is_in_use() const { return laid_out_ && count_holders() > idle_holders_; }
+  // Takes the present holders for ones that never read the copies.
+  void mark_idle() { idle_holders_ = count_holders(); }
 
  private:
   // What must not change under the buffers and the gradients' route.
@@ -42,6 +48,7 @@ class Mirror {
     Tensors buffers;  // One for each other device.
   };
 
+  size_t count_holders() const;
   bool layout_holds() const;
   void lay_out();
   void lay_out_transfer(const std::vector<size_t>& positions);
@@ -57,6 +64,7 @@ class Mirror {
   std::vector<Transfer> transfers_;
   std::vector<size_t> loose_;  // Originals that are not one dense block, and are sent singly.
   std::vector<c10::Stream> streams_;
+  size_t idle_holders_ = 0;
   bool laid_out_ = false;
   bool frozen_ = false;
 };

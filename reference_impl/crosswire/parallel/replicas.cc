@@ -73,6 +73,7 @@ void Replicas::set_frozen(bool frozen) {
   frozen_ = frozen;
   settled_ = false;
   if (mirror_) mirror_->expire();
+  if (spare_mirror_) spare_mirror_->expire();
 }
 
 void Replicas::discard() {
@@ -80,10 +81,22 @@ void Replicas::discard() {
   settled_ = false;
   mirror_.reset();
   replicas_.clear();
+  spare_mirror_.reset();
+  spare_replicas_.clear();
+}
+
+// Leaves the copies that a backward pass still needs as they are. A set that is dropped lives on in
+// the graph that holds it.
+void Replicas::step_aside() {
+  if (!mirror_ || !mirror_->is_in_use()) return;
+  std::swap(mirror_, spare_mirror_);
+  std::swap(replicas_, spare_replicas_);
+  if (mirror_ && mirror_->is_in_use()) mirror_.reset();
 }
 
 void Replicas::update() {
   if (!settled_) {
+    step_aside();
     Contents now;
     now.add(original_);
     if (!mirror_ || !now.is_same(replicas_[0])) build(std::move(now));

@@ -37,6 +37,7 @@ class Replicas {
     bool is_same(const Contents& other) const;
   };
 
+  void step_aside();
   void update();
   void build(Contents original);
   Contents make_replica(const std::vector<std::string>& names) const;
@@ -51,6 +52,9 @@ class Replicas {
   bool settled_ = false;  // Frozen, and updated since.
   std::vector<Contents> replicas_;
   std::optional<Mirror> mirror_;
+  // A second set, for calls that come between another's forward and backward passes.
+  std::vector<Contents> spare_replicas_;
+  std::optional<Mirror> spare_mirror_;
   Workers workers_;
 };
 

@@ -9,8 +9,9 @@ import functools
 import importlib
 import types
 import warnings
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import Any
+from unittest import mock
 
 import torch
 from torch import nn
@@ -19,10 +20,22 @@ from crosswire import _native
 from crosswire._trees import leaves
 
 _MAX_SIGNATURES = 4096
+_LINKS_TO_BACK_END = (
+    "callback",
+    "_torchdynamo_orig_backend",
+    "_torchdynamo_orig_callable",
+    "_inner_convert",
+    "compiler_fn",
+)
 
 
 def _call(replica: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     return replica(*args, **kwargs)
+
+
+def _asks_for_cuda_graphs(settings: Mapping[str, Any]) -> bool:
+    by_default = importlib.import_module("torch._inductor.config").triton.cudagraphs
+    return bool(settings.get("triton.cudagraphs", by_default))
 
 
 def without_cuda_graphs(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -32,8 +45,7 @@ def without_cuda_graphs(options: Mapping[str, Any]) -> dict[str, Any]:
     inductor = importlib.import_module("torch._inductor")
     settings = dict(inductor.list_mode_options(options.get("mode") or "default"))
     settings.update(options.get("options") or {})
-    by_default = importlib.import_module("torch._inductor.config").triton.cudagraphs
-    if not settings.get("triton.cudagraphs", by_default):
+    if not _asks_for_cuda_graphs(settings):
         return dict(options)
     warnings.warn(
         "crosswire.DataParallel: compiling with no CUDA graphs, as Inductor's cannot run in a "
@@ -46,6 +58,7 @@ def without_cuda_graphs(options: Mapping[str, Any]) -> dict[str, Any]:
 def make_caller(position: int, options: Mapping[str, Any] | None) -> Callable[..., Any]:
     if options is None:
         return _call
+    _save_what_overwritten_inputs_gave()
     # If a replica's thread is the first to import this, 2.3 may crash.
     importlib.import_module("torch._inductor.cudagraph_trees")
     # Dynamo keeps its graphs, and counts them against its limit, on the code object.
@@ -54,23 +67,77 @@ def make_caller(position: int, options: Mapping[str, Any] | None) -> Callable[..
     return compiled
 
 
+def _compiled_functions(root: nn.Module) -> Iterator[tuple[str, Any]]:
+    for path, module in root.named_modules():
+        for name in "forward", "_compiled_call_impl":
+            if hasattr(function := getattr(module, name, None), "_torchdynamo_orig_callable"):
+                yield path, function
+
+
 def holds_compiled_code(root: nn.Module) -> bool:
-    return any(
-        hasattr(getattr(module, name, None), "_torchdynamo_orig_callable")
-        for module in root.modules()
-        for name in ("forward", "_compiled_call_impl")
-    )
+    return any(_compiled_functions(root))
 
 
-def compiling_backward_now() -> contextlib.AbstractContextManager[Any]:
+def _uses_cuda_graphs(function: Any) -> bool:
+    # Dynamo's wrapper closes over its context, whose callback wraps the back end several times.
+    pending = [cell.cell_contents for cell in getattr(function, "__closure__", None) or ()]
+    seen = set()
+    while pending:
+        if id(link := pending.pop()) in seen or isinstance(link, nn.Module):
+            continue
+        seen.add(id(link))
+        if (name := getattr(link, "compiler_name", None)) == "cudagraphs":
+            return True
+        if name == "inductor" and isinstance(settings := getattr(link, "config", None), dict):
+            return _asks_for_cuda_graphs(settings)
+        pending += [getattr(link, field) for field in _LINKS_TO_BACK_END if hasattr(link, field)]
+    return False
+
+
+def refuse_cuda_graphs(root: nn.Module) -> None:
+    for path, function in _compiled_functions(root):
+        if _uses_cuda_graphs(function):
+            raise ValueError(
+                f"crosswire.DataParallel: expected no CUDA graphs, which cannot run in a replica's "
+                f"thread, but {path or 'the module'} was compiled with them; compile it in another "
+                f"mode, or leave the compiling to DataParallel"
+            )
+
+
+@contextlib.contextmanager
+def compiling_backward_now() -> Iterator[None]:
     """Otherwise autograd's threads would all compile at once, in the first backward pass."""
     config = importlib.import_module("torch._functorch.config")
     if not hasattr(config, "force_non_lazy_backward_lowering"):
-        return contextlib.nullcontext()
-    patch: contextlib.AbstractContextManager[Any] = config.patch(
-        force_non_lazy_backward_lowering=True
-    )
-    return patch
+        yield
+        return
+    # Such a graph cannot know whether it will be retained, so it must not reuse the memory of what
+    # it saved. The setting for that would have to stay off during the user's backward pass too.
+    dispatch = importlib.import_module("torch._functorch.aot_autograd")
+    stage = getattr(dispatch, "aot_stage2_compile", None) or dispatch.aot_dispatch_autograd
+    with (
+        config.patch(force_non_lazy_backward_lowering=True),
+        mock.patch(f"{stage.__module__}.collect_bw_donated_buffer_idxs", lambda *_: []),
+    ):
+        yield
+
+
+def _save_what_overwritten_inputs_gave() -> None:
+    """2.13 may save a buffer that the graph then overwrites, and recompute from its new value."""
+    partitioners = importlib.import_module("torch._functorch.partitioners")
+    original = getattr(partitioners, "force_save_bw_mutation_src", None)
+    if original is None or original.__module__ == __name__:
+        return
+
+    def mark(joint: torch.fx.GraphModule) -> None:
+        original(joint)
+        for write in joint.graph.find_nodes(
+            op="call_function", target=torch.ops.aten.copy_.default
+        ):
+            for reader in write.args[0].users.keys() - {write}:
+                reader.meta["recompute"] = partitioners.CheckpointPolicy.MUST_SAVE
+
+    vars(partitioners)["force_save_bw_mutation_src"] = mark
 
 
 @functools.cache

@@ -1,5 +1,5 @@
 import operator
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, SupportsIndex, TypeAlias
 
 import torch
@@ -65,24 +65,63 @@ class DataParallel(nn.DataParallel):  # type: ignore[misc]
         self.src_device_obj = _native.device_at(self.device_ids[0])
         if len(self.device_ids) == 1:
             module.to(self.src_device_obj)
+        else:
+            _compiling.refuse_cuda_graphs(module)
         self._runner = Runner(list(self.device_ids), self._options)
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         if not self.device_ids:
             return self.module(*args, **kwargs)
+        runner = self._current_runner()
+        # With no arguments there is nothing to divide.
+        inputs, options = (
+            self.scatter(args, kwargs, self.device_ids) if args or kwargs else ((), ())
+        )
+        if not inputs and not options:
+            inputs, options = ((),), ({},)
+        if len(self.device_ids) == 1:
+            output = runner.call_original(self.module, inputs[0], options[0])
+            return _trees.moved(output, self.device_ids[0], _index_of(self.output_device))
+        with runner.turn:
+            replicas = self.replicate(self.module, self.device_ids[: len(inputs)])
+            outputs = self.parallel_apply(replicas, inputs, options)
+            runner.keep_replicas_for(outputs)
+        return self.gather(outputs, self.output_device)
+
+    # forward() goes through these four, as nn.DataParallel's does, because subclasses override them.
+
+    def scatter(
+        self, inputs: Any, kwargs: Mapping[str, Any] | None, device_ids: Sequence[DeviceLike]
+    ) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+        parts = _trees.scatter((inputs, kwargs or {}), list(map(_index_of, device_ids)), self.dim)
+        return tuple(part[0] for part in parts), tuple(part[1] for part in parts)
+
+    def replicate(self, module: nn.Module, device_ids: Sequence[DeviceLike]) -> list[nn.Module]:
+        indices = list(map(_index_of, device_ids))
+        if indices != self.device_ids[: len(indices)]:
+            return list(super().replicate(module, indices))
+        return self._current_runner().replicate(module, self._frozen)[: len(indices)]
+
+    def parallel_apply(
+        self, replicas: Sequence[nn.Module], inputs: Sequence[Any], kwargs: Sequence[Any] | None
+    ) -> list[Any]:
+        arguments = [one if isinstance(one, list | tuple) else (one,) for one in inputs]
+        calls = list(zip(arguments, kwargs or [{}] * len(inputs), strict=True))
+        return self._current_runner().apply(replicas, calls)
+
+    def gather(self, outputs: Sequence[Any], output_device: DeviceLike) -> Any:
+        return _trees.gather(outputs, _index_of(output_device), self.dim)
+
+    def _current_runner(self) -> Runner:
         if not self._runner or self._runner.devices != self.device_ids:
             self._runner = Runner(list(self.device_ids), self._options)
-        # With no arguments there is nothing to divide.
-        devices = self.device_ids if args or kwargs else self.device_ids[:1]
-        inputs = _trees.scatter((args, kwargs), devices, self.dim)
-        outputs = self._runner.run(self.module, inputs, self._frozen)
-        return _trees.gather(outputs, _index_of(self.output_device), self.dim)
+        return self._runner
 
     def freeze(self) -> "DataParallel":
         """For inference: the next call copies the module's tensors, and those after it do not."""
         self._frozen = True
         if self._runner:
-            self._runner.replicas.expire()
+            self._runner.expire()
         return self
 
     def thaw(self) -> "DataParallel":

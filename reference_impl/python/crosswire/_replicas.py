@@ -2,6 +2,7 @@
 
 import itertools
 import operator
+import weakref
 from collections.abc import Collection, Iterable
 from typing import Any
 
@@ -43,10 +44,13 @@ class _Snapshot:
         )
 
 
+def _is_plain(tensor: torch.Tensor) -> bool:
+    return type(tensor) in (torch.Tensor, nn.Parameter) and tensor.layout == torch.strided
+
+
 def _placeholder(original: torch.Tensor, device: torch.device) -> torch.Tensor:
     """For the mirror to fill."""
-    is_plain = type(original) in (torch.Tensor, nn.Parameter) and original.layout == torch.strided
-    data = torch.empty(0, device=device) if is_plain else original.detach().to(device)
+    data = torch.empty(0, device=device) if _is_plain(original) else original.detach().to(device)
     return nn.Parameter(data, False) if isinstance(original, nn.Parameter) else data
 
 
@@ -65,6 +69,16 @@ def _check_replicable(modules: dict[str, nn.Module], tensors: dict[str, torch.Te
             )
 
 
+class _Claim:
+    """Lives as long as a call's graph, and is open until a backward pass has freed that."""
+
+    is_open = True
+
+    def close(self, gradients: Any) -> None:
+        keeps_graph = getattr(torch._C._autograd, "_get_current_graph_task_keep_graph", None)
+        self.is_open = keeps_graph is None or keeps_graph()
+
+
 class Replicas:
     """The first shares the original's tensors. As in nn.DataParallel, an attribute that a replica
     assigns reaches neither the original nor the next step."""
@@ -78,6 +92,21 @@ class Replicas:
         self._twins: list[dict[int, Any]] = [{} for _ in devices]
         self._mirror: _native.Mirror | None = None
         self._of_original = self._of_replicas = _Snapshot([])
+        self._storages: list[torch.UntypedStorage] = []
+        self._claim: weakref.ref[_Claim] | None = None
+
+    def claim_for(self, outputs: Iterable[Any]) -> None:
+        """A checkpoint saves none of a replica's tensors, but calls the replica again."""
+        claim = _Claim()
+        for output in outputs:
+            if torch.is_tensor(output) and output.grad_fn:
+                output.grad_fn.register_prehook(claim.close)
+        self._claim = weakref.ref(claim)
+
+    def are_in_use(self) -> bool:
+        """Whether a backward pass that is still to come needs them as they are."""
+        claim = self._claim and self._claim()
+        return bool((claim and claim.is_open) or (self._mirror and self._mirror.is_in_use()))
 
     def update(self, original: nn.Module, frozen: bool) -> bool:
         """Returns whether more has changed than the tensors' values."""
@@ -89,7 +118,13 @@ class Replicas:
             self._copy_attributes()
             self._original = original
         assert self._mirror
-        return self._mirror.refresh(frozen) or changed
+        is_laid_out_anew = self._mirror.refresh(frozen)
+        if is_laid_out_anew:
+            # Tracing gives a storage a Python object, which would then count as a user for good.
+            copies = (twins[id(one)] for twins in self._twins[1:] for one in self._tensors)
+            self._storages = [copy.untyped_storage() for copy in copies if _is_plain(copy)]
+            self._mirror.mark_idle()
+        return is_laid_out_anew or changed
 
     def expire(self) -> None:
         if self._mirror:

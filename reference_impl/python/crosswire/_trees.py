@@ -54,6 +54,13 @@ def scatter(value: Any, devices: list[int], dim: int) -> list[Any]:
     return [filled(part) for part in _native.scatter(tensors, devices, dim)]
 
 
+def moved(value: Any, source: int, target: int) -> Any:
+    if source == target:
+        return value
+    device = _native.device_at(target)
+    return map_leaves(value, lambda leaf: leaf.to(device) if torch.is_tensor(leaf) else leaf)
+
+
 def gather(parts: Sequence[Any], device: int, dim: int, path: str = "output") -> Any:
     if all(torch.is_tensor(part) for part in parts):
         return _native.gather(list(parts), device, dim)
