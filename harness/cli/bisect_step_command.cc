@@ -9,8 +9,8 @@
 #include "harness/cli/commands.h"
 #include "harness/cli/presentation.h"
 #include "harness/cli/publisher.h"
-#include "harness/provision/overlay.h"
 #include "harness/env/reference.h"
+#include "harness/provision/overlay.h"
 #include "harness/report/document.h"
 
 namespace crosswire {

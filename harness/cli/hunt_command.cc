@@ -10,10 +10,10 @@
 #include "harness/cli/commands.h"
 #include "harness/cli/presentation.h"
 #include "harness/cli/publisher.h"
+#include "harness/execute/executor.h"
 #include "harness/hunt/script.h"
 #include "harness/hunt/search.h"
 #include "harness/report/json_report.h"
-#include "harness/execute/executor.h"
 
 namespace crosswire {
 namespace {

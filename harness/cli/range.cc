@@ -9,9 +9,9 @@
 #include "harness/base/errors.h"
 #include "harness/base/files.h"
 #include "harness/base/text.h"
+#include "harness/build/runtime.h"
 #include "harness/cli/presentation.h"
 #include "harness/env/reference.h"
-#include "harness/build/runtime.h"
 
 namespace crosswire {
 namespace {

@@ -8,9 +8,9 @@
 #include "config.h"
 #include "harness/base/errors.h"
 #include "harness/base/files.h"
+#include "harness/build/runtime.h"
 #include "harness/provision/folders.h"
 #include "harness/provision/releases.h"
-#include "harness/build/runtime.h"
 #include "harness/provision/store.h"
 
 namespace crosswire {

@@ -7,10 +7,10 @@
 
 #include "harness/base/files.h"
 #include "harness/base/text.h"
-#include "harness/catalog/catalog.h"
 #include "harness/build/build_tools.h"
-#include "harness/env/dependencies.h"
 #include "harness/build/runtime.h"
+#include "harness/catalog/catalog.h"
+#include "harness/env/dependencies.h"
 
 namespace crosswire {
 namespace {
@@ -48,8 +48,8 @@ Built build_program(const fs::path& folder, const Environment& environment) {
       "the C++ cases in " + folder.filename().string(),
       "crosswire-cases",
       "cases",
-      {"fixtures", "harness/base/fd.h", "fixtures/case_runner", "fixtures/probes", "fixtures/worker",
-       "reference_impl/crosswire", "reference_impl/CMakeLists.txt", folder}};
+      {"fixtures", "harness/base/fd.h", "fixtures/case_runner", "fixtures/probes",
+       "fixtures/worker", "reference_impl/crosswire", "reference_impl/CMakeLists.txt", folder}};
   // All of the folder's, not the chosen ones, so that one build serves every choice.
   std::vector<std::string> sources;
   for (const Case& found : find_cases({folder})) {

@@ -8,10 +8,10 @@
 #include "harness/base/files.h"
 #include "harness/catalog/case.h"
 #include "harness/env/environment.h"
-#include "harness/run/attempt.h"
 #include "harness/execute/gpu_pool.h"
-#include "harness/run/runner.h"
 #include "harness/execute/worker_process.h"
+#include "harness/run/attempt.h"
+#include "harness/run/runner.h"
 
 namespace crosswire {
 

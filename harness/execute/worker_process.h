@@ -4,9 +4,9 @@
 #include <mutex>
 #include <optional>
 
+#include "fixtures/worker/protocol.h"
 #include "harness/base/process.h"
 #include "harness/env/environment.h"
-#include "fixtures/worker/protocol.h"
 
 namespace crosswire {
 

@@ -17,9 +17,9 @@ bool Python::has(const std::string& package, const VersionRange& versions) const
 }
 
 Python inspect_python(const std::filesystem::path& executable, const Variables& variables) {
-  const Captured result =
-      run_and_capture({{executable, source_root() / "harness/provision/describe_python.py"}, variables},
-                      Capture::kOutputAndErrors);
+  const Captured result = run_and_capture(
+      {{executable, source_root() / "harness/provision/describe_python.py"}, variables},
+      Capture::kOutputAndErrors);
   // The last line, as an interpreter's start-up files may print too.
   auto facts = nlohmann::json::parse(last_lines(result.output, 1), nullptr, false);
   if (result.status != 0 || !facts.is_object()) {

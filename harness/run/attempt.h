@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "harness/diagnose/events.h"
 #include "fixtures/worker/protocol.h"
+#include "harness/diagnose/events.h"
 
 namespace crosswire {
 
