@@ -4,7 +4,7 @@
 # [tool.crosswire]
 # summary = "An extension with a device guard runs on its tensor's device"
 # links = ["https://github.com/pytorch/pytorch/issues/76586"]
-# real_cuda = "a CUDA extension"
+# needs = ["cuda-extensions"]
 #
 # [[tool.crosswire.faults]]
 # name = "extension-loses-guard"

@@ -4,7 +4,7 @@
 # [tool.crosswire]
 # summary = "An extension with no device guard runs on the current device (which CUDA intends)"
 # links = ["https://github.com/pytorch/pytorch/issues/76586"]
-# real_cuda = "a CUDA extension"
+# needs = ["cuda-extensions"]
 #
 # [[tool.crosswire.known]]
 # intended = "an extension must hold its own device guard"

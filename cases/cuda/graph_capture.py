@@ -4,7 +4,7 @@
 # [tool.crosswire]
 # summary = "A CUDA graph is captured on a second device, after one on the first"
 # links = ["https://github.com/turboderp-org/exllamav3/issues/230"]
-# real_cuda = "CUDA graphs"
+# needs = ["cuda-graphs"]
 #
 # [[tool.crosswire.known]]
 # versions = ">=2.11"

@@ -4,7 +4,7 @@
 # [tool.crosswire]
 # summary = "CUDA graphs that are given a stream each replay on their own devices"
 # links = ["https://github.com/pytorch/pytorch/issues/87894"]
-# real_cuda = "CUDA graphs"
+# needs = ["cuda-graphs"]
 #
 # [[tool.crosswire.faults]]
 # name = "capture-stream-shared"

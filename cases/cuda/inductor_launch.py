@@ -4,7 +4,7 @@
 # [tool.crosswire]
 # summary = "Inductor launches its kernels on their tensors' device, not the current one"
 # links = ["https://github.com/pytorch/pytorch/issues/91777"]
-# real_cuda = "Triton's kernels"
+# needs = ["triton"]
 #
 # [[tool.crosswire.faults]]
 # name = "generated-code-guards-device-zero"

@@ -4,7 +4,7 @@
 # [tool.crosswire]
 # summary = "Triton loads a kernel in the context of each device that launches it"
 # links = ["https://github.com/TissueImageAnalytics/tiatoolbox/issues/889"]
-# real_cuda = "Triton's kernels"
+# needs = ["triton"]
 #
 # [[tool.crosswire.faults]]
 # name = "module-shared-between-devices"

@@ -4,7 +4,7 @@
 # [tool.crosswire]
 # summary = "A warm Triton kernel launches from a thread that has no CUDA context"
 # links = ["https://github.com/triton-lang/triton/issues/3729"]
-# real_cuda = "Triton's kernels"
+# needs = ["triton"]
 #
 # [[tool.crosswire.faults]]
 # name = "launcher-assumes-context"

@@ -4,7 +4,7 @@
 # [tool.crosswire]
 # summary = "An unguarded Triton launch runs on the current device (which Triton intends)"
 # links = ["https://github.com/triton-lang/triton/issues/2441"]
-# real_cuda = "Triton's kernels"
+# needs = ["triton"]
 #
 # [[tool.crosswire.known]]
 # intended = "Triton launches on the current device, and the caller must set it"

@@ -66,7 +66,7 @@ def setting(**variables: str) -> Callable[..., table.Measure]:
 
 def main(events: str) -> None:
     plain, unwatched = setting(CROSSWIRE_PROVIDER=""), setting()
-    watched = setting(CROSSWIRE_EVENTS=events)
+    watched = setting(CROSSWIRE_EVENTS=events, CROSSWIRE_PROBES="1")
     provider = os.environ["CROSSWIRE_PROVIDER"]
     table.heading()
     for name, calls, make in (

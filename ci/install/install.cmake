@@ -13,7 +13,6 @@ install(DIRECTORY harness/build harness/env harness/provision
   DESTINATION ${share}/harness USE_SOURCE_PERMISSIONS
   PATTERN __pycache__ EXCLUDE PATTERN "*.cc" EXCLUDE PATTERN "*.h" EXCLUDE)
 install(DIRECTORY harness/cli/checks DESTINATION ${share}/harness/cli)
-install(FILES harness/base/fd.h DESTINATION ${share}/harness/base)
 install(DIRECTORY reports/page DESTINATION ${share}/reports)
 install(FILES reports/report.schema.json DESTINATION ${share}/reports)
 
@@ -28,8 +27,8 @@ install(RUNTIME_DEPENDENCY_SET needed
   PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread)\\.so"
   POST_EXCLUDE_REGEXES "^(/usr)?/lib(64)?/"
   LIBRARY DESTINATION lib/crosswire)
-set_target_properties(crosswire_attach crosswire_launches crosswire_split PROPERTIES INSTALL_RPATH "")
-install(TARGETS crosswire_attach crosswire_launches crosswire_split
+set_target_properties(crosswire_attach crosswire_launches crosswire_lease crosswire_split PROPERTIES INSTALL_RPATH "")
+install(TARGETS crosswire_attach crosswire_launches crosswire_lease crosswire_split
   LIBRARY DESTINATION lib/crosswire)
 
 include(CMakePackageConfigHelpers)

@@ -7,6 +7,7 @@ import os
 import pathlib
 import subprocess
 import sys
+import tempfile
 import textwrap
 import time
 
@@ -89,3 +90,15 @@ def check(folder, *arguments, python=THIS_PYTHON, **options):
     done = crosswire("check", "--json", report, *python, *arguments, cwd=folder, **options)
     assert report.exists(), done.stdout + done.stderr
     return Run(done.returncode, done.stdout, json.loads(report.read_text()))
+
+
+def run_pytest(folder, *arguments):
+    # A record beside the plugin's package stands for its installation.
+    record = pathlib.Path(tempfile.mkdtemp(dir=folder), "crosswire_pytest-0.dist-info")
+    record.mkdir()
+    (record / "METADATA").write_text("Name: crosswire-pytest\nVersion: 0\n")
+    (record / "entry_points.txt").write_text("[pytest11]\ncrosswire = crosswire_pytest\n")
+    path = f"{ROOT}/harness/pytest_plugin:{record.parent}"
+    command = [sys.executable, "-m", "pytest", "--junitxml=out.xml", *arguments]
+    variables = os.environ | {"PYTHONPATH": path, "CROSSWIRE_COMMAND": CROSSWIRE}
+    return subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True)

@@ -30,6 +30,10 @@ def builds(tmp_path):
     for name in "acd":
         (tmp_path / name).mkdir()
         (tmp_path / name / "python").symlink_to(sys.executable)
+    # Through a link, a virtual environment's Python looks for that environment beside the link.
+    if sys.prefix != sys.base_prefix:
+        for name in "pyvenv.cfg", "lib":
+            (tmp_path / name).symlink_to(f"{sys.prefix}/{name}")
     (tmp_path / "builds").write_text("".join(f"{name}/python\r\n" for name in "abcd"))
     # A header that is wrong about every build must not matter.
     write_case(tmp_path, "x", BODY, 'known = [{ versions = ">=2", signature.message = "bug" }]')

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import textwrap
 
@@ -32,7 +33,9 @@ def script(folder, text, name="repro.py"):
 def test_a_silently_wrong_device_fails_and_can_be_saved_as_a_case(tmp_path):
     name = script(tmp_path, SILENTLY_WRONG)
     variables = os.environ | {"TORCH_OF_THE_CALLER": "1"}
-    outcome = check(tmp_path, "--save", "mine/bare-cuda", name, 'a "b"', "--json", env=variables)
+    outcome = check(
+        tmp_path, "--confirm", "--save", "mine/bare-cuda", name, 'a "b"', "--json", env=variables
+    )
     (finding,) = outcome.findings(name)
     assert (outcome.status, finding["kind"]) == (1, "guard-missing")
     assert finding["location"] == outcome[name]["location"] == f"{tmp_path}/repro.py:3"
@@ -89,7 +92,8 @@ def test_a_childs_error_counts_though_its_parent_ignores_it(tmp_path):
     script(tmp_path, MIXES, "child.py")
     script(tmp_path, "import subprocess, sys\nsubprocess.run([sys.executable, 'child.py'])", "m.py")
     outcome = check(tmp_path, "-m", "m")
-    (finding,) = outcome.findings("-m m")
+    finding, unseen = outcome.findings("-m m")
+    assert unseen["kind"] == "process-failed"
     assert (outcome.status, finding["kind"]) == (1, "cross-device-op")
     assert finding["location"] == f"{tmp_path}/child.py:2"
 
@@ -171,7 +175,7 @@ def test_a_header_for_other_tools_is_kept_and_a_case_that_cannot_stand_alone_is_
         "# /// script\n# dependencies = [\"numpy; os_name == 'posix'\"]\n# tool.x.y = 1\n# ///\n"
     )
     name = script(tmp_path, f"#!/usr/bin/python\n{header}import neighbour\nraise ValueError('no')")
-    outcome = check(tmp_path, "--save", "kept", "--cases", "all mine", name)
+    outcome = check(tmp_path, "--confirm", "--save", "kept", "--cases", "all mine", name)
     assert "No module named 'neighbour'" in outcome.console and "edit it first" in outcome.console
     saved = (tmp_path / "all mine/kept.py").read_text()
     assert saved.startswith("#!/usr/bin/python\n# /// script\n")
@@ -211,6 +215,11 @@ def test_memory_sets_each_devices_size(tmp_path):
         (["--save", "x", "ok.py", "\udcff"], "do not fit a header"),
         (["--cases", "x", "ok.py"], "--save"),
         (["broken.py"], "broken.py:2"),
+        (["--json", "ok.py", "ok.py"], "would overwrite"),
+        (["--json", "-", "ok.py"], "/dev/stdout"),
+        (["--json", "/proc/report.json", "ok.py"], "cannot write in /proc"),
+        (["--json", "ok.py/report.json", "ok.py"], "cannot write in"),
+        (["torchrun", "ok.py"], "put -- before a command"),
     ],
 )
 def test_wrong_usage(tmp_path, arguments, cause):
@@ -218,3 +227,78 @@ def test_wrong_usage(tmp_path, arguments, cause):
     script(tmp_path, "# /// script\n# dependencies = 3\n# ///\n", "broken.py")
     done = crosswire("check", *arguments, cwd=tmp_path)
     assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
+
+
+STALE_GRAPH = """\
+import time, torch
+make = torch.compile(lambda: torch.randn(2, device="cuda"))
+for index in 0, 1:
+    with torch.cuda.device(index):
+        make()
+print("sleeping")
+time.sleep(600)
+"""
+
+
+def test_an_interrupt_keeps_what_was_found(tmp_path):
+    command = [CROSSWIRE, "check", *THIS_PYTHON, "--json", "r.json", script(tmp_path, STALE_GRAPH)]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout.readline() == "sleeping\n"
+        process.send_signal(signal.SIGTERM)
+        process.stdout.read()
+    report = json.loads((tmp_path / "r.json").read_text())
+    (result,) = report["results"]
+    assert (report["interrupted"], result["verdict"]) == (True, "fail")
+    assert result["findings"][0]["kind"] == "guard-missing"
+
+
+@pytest.mark.parametrize(
+    ("options", "runs", "confirmed"), [([], 1, None), (["--confirm"], 2, True)]
+)
+def test_a_script_runs_again_only_when_asked(tmp_path, options, runs, confirmed):
+    name = script(
+        tmp_path,
+        """
+        import torch
+        print(file=open("runs", "a"))
+        for index in 0, 1:
+            with torch.cuda.device(index), torch._subclasses.FakeTensorMode():
+                torch.zeros(4, device="cuda")
+        """,
+    )
+    (finding,) = check(tmp_path, *options, name).findings(name)
+    assert ((tmp_path / "runs").read_text(), finding["confirmed"]) == ("\n" * runs, confirmed)
+
+
+@pytest.mark.parametrize("hook", ["print('fatal')", "os._exit(1)"])
+def test_an_error_that_the_scripts_own_hook_prints_was_not_caught(tmp_path, hook):
+    name = script(tmp_path, f"{PLAIN}sys.excepthook = lambda *error: {hook}\n{MIXES}")
+    assert [one["kind"] for one in check(tmp_path, name).findings(name)] == ["cross-device-op"]
+
+
+def test_a_notebooks_cells_run_and_a_finding_names_its_cell(tmp_path):
+    sources = [
+        ["%matplotlib inline\n", "import asyncio, torch\n", "await asyncio.sleep(0)"],
+        "%%time\n" + MIXES,
+    ]
+    cells = [{"cell_type": "code", "source": source} for source in sources]
+    cells.insert(1, {"cell_type": "markdown", "source": ["Not code"]})
+    (tmp_path / "it.ipynb").write_text(json.dumps({"cells": cells}), encoding="utf-8-sig")
+    (finding,) = check(tmp_path, "it.ipynb").findings("it.ipynb")
+    assert finding["location"] == f"{tmp_path}/it.ipynb:cell 2:3"
+
+
+def test_a_script_that_gives_up_after_using_one_device_is_no_pass(tmp_path):
+    body = (
+        "import sys, torch\ntorch.ones(1).cuda()\nif torch.cuda.device_count() < 4:\n    sys.exit()"
+    )
+    outcome = check(tmp_path, script(tmp_path, body))
+    assert (outcome.status, "--count 4 would run it" in outcome.console) == (125, True)
+
+
+def test_exec_keeps_emulated_kernels_out_of_the_users_cache(tmp_path):
+    variables = os.environ | {"TORCHINDUCTOR_CACHE_DIR": "theirs"}
+    done = crosswire(
+        "exec", *THIS_PYTHON, "--", "printenv", "TORCHINDUCTOR_CACHE_DIR", env=variables
+    )
+    assert done.stdout == "theirs/crosswire-emulated\n"

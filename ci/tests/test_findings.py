@@ -41,11 +41,21 @@ def f():
         return torch.ones(2, device="cuda") + 1
 assert [r.device.index for r in under_each_device(f, backend="eager")] == [0, 0]
 """,
+    "work-that-follows": """
+under_each_device(lambda: torch.randn(2, device="cuda").cpu(), reset=True)
+under_each_device(lambda: torch.randn(2, device="cuda:0").cpu())
+""",
     "failed-copy": """
 try:
     torch.ones(2, device="cuda:0").copy_(torch.ones(3, device="cuda:1"))
 except RuntimeError as error:
     assert "size" in str(error)
+""",
+    "in-time": """
+import os
+torch.cuda.device_count()
+os.environ["CUDA_VISIBLE_DEVICES"] = "1"
+assert torch.ones(1, device="cuda").item() == torch.cuda.device_count() == 1
 """,
     "harmless-alias": """
 class Scaled(nn.Module):
@@ -113,6 +123,34 @@ for index in 9, 10:  # A tab and a newline, in PyTorch's message.
     "silent": """
 under_each_device(lambda: torch.randn(2, device="cuda").abs())  # made
 """,
+    "silent-work": """
+under_each_device(lambda: torch.randn(2, device="cuda").cpu())  # made
+""",
+    "in-a-module": """
+class Noise(nn.Module):
+    def forward(self):
+        return nn.functional.relu(torch.randn(2, device="cuda"))  # made
+under_each_device(nn.Sequential(Noise())[0].__call__)
+""",
+    "in-pytorchs-module": """
+f = torch.compile(nn.ReLU(), backend="eager")
+for index in 0, 1:
+    f(torch.ones(1, device=index))  # used
+""",
+    "caught-often": """
+a, b = torch.ones(2, device="cuda:0"), torch.ones(2, device="cuda:1")
+for _ in range(1000):
+    try:
+        a + b
+    except RuntimeError:
+        pass
+""",
+    "too-late": """
+import os
+torch.cuda.is_available()
+os.environ["CUDA_VISIBLE_DEVICES"] = "1"  # made
+assert torch.ones(1, device="cuda:1").item() == 1
+""",
     "fake-tensors": """
 from torch._subclasses.fake_tensor import FakeTensorMode
 for index in 0, 1:
@@ -131,6 +169,15 @@ for index in 0, 1:
     with torch.cuda.device(index), FakeTensorMode():
         torch.zeros(4, device="cuda")
 assert False
+""",
+    "rerun-crashes": """
+import os
+from torch._subclasses.fake_tensor import FakeTensorMode
+for index in 0, 1:
+    with torch.cuda.device(index), FakeTensorMode():
+        made = torch.zeros(4, device="cuda")
+if made.device.index == 1:
+    os.abort()
 """,
     "probe-misfit": """
 import crosswire_site.compat
@@ -156,6 +203,7 @@ def run(folder):
     twins = {"a-empty-caches": EMPTY_CACHES, "z-empty-caches": EMPTY_CACHES}
     for name, body in (CORRECT | WRONG | twins).items():
         write_case(folder, name, PRELUDE + body)
+    write_case(folder, "allowed", PRELUDE + WRONG["silent"], 'allow_findings = ["guard-missing"]')
     return run_mine(folder, "--count", 11)
 
 
@@ -222,6 +270,29 @@ def test_a_wrong_result_is_found_though_nothing_asserts_it(run, folder):
     assert has(finding, kind="guard-missing", expected="cuda:1", actual="cuda:0")
     assert finding["location"] == marked_line(folder, "silent", "# made")
     assert "GRAD_MODE" in finding["guards_passed"]
+    assert (run["silent"]["verdict"], run["allowed"]["verdict"]) == ("fail", "pass")
+
+
+@pytest.mark.parametrize("name", ["silent-work", "in-a-module"])
+def test_a_missing_guard_is_found_at_the_users_line(run, folder, name):
+    (finding,) = run.findings(name)
+    assert has(finding, kind="guard-missing", location=marked_line(folder, name, "# made"))
+
+
+def test_a_guard_in_pytorchs_own_module_is_placed_at_its_caller(run, folder):
+    (finding,) = run["in-pytorchs-module"]["findings"]
+    assert finding["location"] == marked_line(folder, "in-pytorchs-module", "# used")
+
+
+def test_an_error_that_is_caught_often_is_one_note_with_a_count(run):
+    (finding,) = run["caught-often"]["findings"]
+    assert has(finding, severity="note", times=1000)
+
+
+def test_a_list_of_devices_that_came_too_late_is_noted(run, folder):
+    (finding,) = run["too-late"]["findings"]
+    line = marked_line(folder, "too-late", "# made")
+    assert has(finding, kind="visible-devices-ignored", location=line)
 
 
 @pytest.mark.parametrize("name", ["fake-tensors", "fake-breaks-tracing"])
@@ -234,7 +305,12 @@ def test_a_collision_is_not_confirmed_if_the_failure_stays(run):
     assert has(finding, layer="FakeTensorCache", confirmed=False)
 
 
-def test_a_probe_that_does_not_fit_is_reported_and_breaks_nothing(run):
-    assert run["probe-misfit"]["verdict"] == "pass"
+def test_a_rerun_that_crashes_neither_confirms_nor_refutes(run):
+    (finding,) = run.findings("rerun-crashes")
+    assert finding["confirmed"] is None and "could not be judged" in finding["details"][-1]
+
+
+def test_a_probe_that_does_not_fit_is_reported_and_is_no_pass(run):
+    assert run["probe-misfit"]["verdict"] == "skip"
     assert "guards" in [entry["probe"] for entry in run.report["unattached_probes"]]
     assert "the guards probe could not attach" in run.console

@@ -57,6 +57,15 @@ def test_it_finds_the_planted_commit_and_skips_one_that_does_not_fit(tmp_path):
     assert (TORCH / "nn/parallel/data_parallel.py").read_text() == repository.original
 
 
+def test_a_commit_that_fails_for_another_reason_is_not_marked_bad(tmp_path):
+    repository = Repository(tmp_path)
+    other = "\ndef _get_device_index(*args, **kwargs):\n    raise ValueError('another bug')\n"
+    commits = [repository.commit(text) for text in ("", "", other, "", FAULT)]
+    log = repository.bisect(commits[0], commits[-1])
+    assert f"{commits[4]} is the first bad commit" in log
+    assert "it fails in another way than the failing end" in log
+
+
 def test_with_find_fix_a_pass_is_new():
     step = "bisect", "--step", "arguments/output-device", "--find-fix", *THIS_PYTHON
     done = subprocess.run([CROSSWIRE, *step], capture_output=True, text=True)

@@ -60,7 +60,6 @@ def test_a_consumers_tests_pass_fail_and_skip(prefix, tmp_path):
         "script": "Passed",
         "past-the-last": "Failed",
         "gap": "Skipped",
-        "all-skipped": "Failed",
         "unusable": "Not Run",
     }, output
 

@@ -15,8 +15,9 @@ def outcome(tmp_path_factory):
 
 
 def in_matrix(build):
+    release = build.partition("+")[0]
     matrix = json.loads((ROOT / "reports/matrix.json").read_text())["results"]
-    return verdict_table.judgements([result for result in matrix if result["build"] == build])
+    return verdict_table.judgements([result for result in matrix if result["build"] == release])
 
 
 def test_each_verdict_is_the_measured_one(outcome):
@@ -42,7 +43,7 @@ def test_verdicts_and_findings_are_those_that_a_gpu_gave(outcome):
 def test_each_failure_names_its_cause_or_its_devices_and_no_pass_is_blamed(outcome):
     for result in outcome.report["results"]:
         errors = outcome.findings(result["case"])
-        if result["verdict"] == "pass" and not result["case"].startswith("reference/"):
+        if result["verdict"] == "pass":
             assert errors == [], result
         if result["verdict"] == "known" and not result["findings"]:
             assert {"0", "1"} <= set(re.findall(r"cuda:(\d)", result["message"])), result

@@ -1,13 +1,10 @@
 """`pytest --crosswire`, on a suite that was written for two GPUs."""
 
-import os
-import subprocess
-import sys
 from xml.etree import ElementTree
 
 import pytest
 
-from driver import CROSSWIRE, ROOT, check
+from driver import check, run_pytest
 
 SUITE = """\
 import pytest, torch
@@ -61,18 +58,6 @@ def suite(tmp_path):
     return tmp_path
 
 
-def run_pytest(folder, *arguments):
-    # A record beside the plugin's package stands for its installation.
-    record = folder / "installed/crosswire_pytest-0.dist-info"
-    record.mkdir(parents=True, exist_ok=True)
-    (record / "METADATA").write_text("Name: crosswire-pytest\nVersion: 0\n")
-    (record / "entry_points.txt").write_text("[pytest11]\ncrosswire = crosswire_pytest\n")
-    path = f"{ROOT}/harness/pytest_plugin:{record.parent}"
-    command = [sys.executable, "-m", "pytest", "--junitxml=out.xml", *arguments]
-    variables = os.environ | {"PYTHONPATH": path, "CROSSWIRE_COMMAND": CROSSWIRE}
-    return subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True)
-
-
 def outcomes(folder):
     tests = ElementTree.parse(folder / "out.xml").iter("testcase")
     return {t.get("name"): (t[0].tag, t[0].text) if len(t) else ("passed", "") for t in tests}
@@ -120,3 +105,36 @@ def test_a_count_without_the_flag_is_refused(tmp_path):
 def test_check_runs_a_suite_too(suite):
     outcome = check(suite, "-m", "pytest", "-k", "mix")
     assert [f["location"] for f in outcome.findings("-m pytest")] == [f"{suite}/test_suite.py:21"]
+
+
+FIXTURES_AND_MARKS = """\
+import contextlib, pytest, torch
+
+@pytest.fixture(scope="module", params=[(), Exception], ids=["raised", "caught"])
+def graph(request):
+    with contextlib.suppress(request.param):
+        return torch.cuda.CUDAGraph()
+
+def test_first_user(graph): pass
+def test_second_user(graph): pass
+def test_plain(): torch.ones(1, device="cuda:1")
+
+@pytest.mark.xfail(strict=True)
+def test_expects_a_finding():
+    make = torch.compile(lambda: torch.randn(2, device="cuda"))
+    for index in 0, 1:
+        with torch.cuda.device(index):
+            make()
+"""
+
+
+def test_a_fixtures_gap_skips_all_its_users_and_xfail_marks_a_finding_as_expected(tmp_path):
+    (tmp_path / "test_it.py").write_text(FIXTURES_AND_MARKS)
+    done = run_pytest(tmp_path, "--crosswire")
+    assert (done.returncode, "1 passed, 4 skipped, 1 xfailed" in done.stdout) == (0, True), (
+        done.stdout
+    )
+    outcome = check(tmp_path, "--", "pytest", "test_it.py")
+    assert (outcome.status, outcome.report["results"][0]["tests_skipped"]) == (0, 4), (
+        outcome.console
+    )

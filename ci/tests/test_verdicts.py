@@ -82,6 +82,20 @@ SCRIPTS = {
         "skip",
         "needs 4 GPUs",
     ),
+    "known-to-hang": (
+        "import time\ntime.sleep(999)",
+        'timeout = 1\nknown = [{ versions = ">=2.3", signature.message = "timed out" }]',
+        "known",
+        "timed out",
+    ),
+    "needs-a-capability": ("pass", 'needs = ["triton"]', "skip", "for Triton's kernels"),
+    "sets-a-variable-that-imports-read": (
+        "import os\nos.environ['TORCHINDUCTOR_FORCE_DISABLE_CACHES'] = '1'\n"
+        "import torch._inductor.config as c\nassert c.force_disable_caches",
+        "",
+        "pass",
+        "",
+    ),
     "needs-devices": ("pass", "devices = 3", "skip", "--count 3"),
     "environment": (
         "import torch._inductor.config as c\nassert c.force_disable_caches",

@@ -5,7 +5,8 @@ if(NOT CROSSWIRE_PYTHON)
 endif()
 set(crosswire $<TARGET_FILE:crosswire>)
 set(environment --python ${CROSSWIRE_PYTHON})
-set(pytest -m pytest -q -p no:cacheprovider)
+# Our plugin would make a skip of a test that meets a gap, and here that is a failure.
+set(pytest -m pytest -q -p no:cacheprovider -p no:crosswire)
 
 # Exit 125 means both "skipped" and "unusable". This fails in the second case, and stops the rest.
 add_test(NAME doctor COMMAND ${crosswire} doctor ${environment})
@@ -37,7 +38,7 @@ crosswire_test(reference-tests/python reference
 crosswire_test(emulated/python emulated
   ${crosswire} exec ${environment} --count 4 -- ${CROSSWIRE_PYTHON} ${pytest} fixtures/emulated)
 
-set(provisioning test_releases test_real_work)
+set(provisioning test_releases test_real_work test_split_coverage)
 file(GLOB suites CONFIGURE_DEPENDS ci/tests/test_*.py)
 foreach(suite ${suites})
   get_filename_component(name ${suite} NAME_WE)
@@ -54,7 +55,7 @@ endforeach()
 # test_install builds it. It is here for the linter.
 add_library(consumer_lint OBJECT EXCLUDE_FROM_ALL ci/tests/consumer/program.cc)
 target_link_libraries(consumer_lint PRIVATE crosswire::reference)
-set_property(TEST command/test_install APPEND PROPERTY ENVIRONMENT
+set_property(TEST command/test_install command/test_one_rule APPEND PROPERTY ENVIRONMENT
   BUILD_UNDER_TEST=${PROJECT_BINARY_DIR} CMAKE_UNDER_TEST=${CMAKE_COMMAND} CXX=${CMAKE_CXX_COMPILER})
 
 # Each runs only under `ctest -C slow`.
@@ -75,7 +76,7 @@ crosswire_slow_test(reference-python
 # The longest start first, so that no core is idle at the end.
 set_tests_properties(releases/test_releases command/test_library PROPERTIES COST 400)
 set_tests_properties(faults releases/test_real_work command/test_check command/test_install
-  command/test_pytest_plugin
+  command/test_one_rule command/test_pytest_plugin
   PROPERTIES COST 100)
 if(CROSSWIRE_GPU_TESTS)
   include(ci/tests/gpu/tests.cmake)

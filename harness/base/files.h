@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "harness/base/fd.h"
+#include "fixtures/common/fd.h"
 #include "harness/base/limits.h"
 #include "harness/base/watchdog.h"
 

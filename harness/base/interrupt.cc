@@ -10,7 +10,7 @@
 #include <csignal>
 #include <cstdio>
 
-#include "harness/base/fd.h"
+#include "fixtures/common/fd.h"
 
 namespace crosswire {
 namespace {

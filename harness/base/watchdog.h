@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "harness/base/fd.h"
+#include "fixtures/common/fd.h"
 
 namespace crosswire {
 

@@ -27,15 +27,15 @@ std::string revision_of(const std::string& name, const Json& report) {
 }
 
 Json change_json(const Change& change, const Bisection& bisection,
-                 const std::vector<Reading>& readings) {
+                 const std::vector<Behaviour>& behaviours) {
   constexpr std::array kKinds = {"fixed", "broken", "changed"};
   const std::string& old_name = bisection.builds[change.last_old];
   const std::string& new_name = bisection.builds[change.first_new];
-  const Observation& old = bisection.observations.at(old_name);
-  const Observation& young = bisection.observations.at(new_name);
+  const Step& old = bisection.steps.at(old_name);
+  const Step& young = bisection.steps.at(new_name);
   Differences differences = compare(old.evidence, young.evidence);
-  const std::string& was = readings[change.last_old].symptom.name();
-  const std::string& is = readings[change.first_new].symptom.name();
+  const std::string& was = behaviours[change.last_old].symptom.name();
+  const std::string& is = behaviours[change.first_new].symptom.name();
   if (!is.empty()) differences.telling.push_back("a failure appeared: " + is);
   if (!was.empty()) differences.telling.push_back("a failure went: " + was);
   const std::string from = revision_of(old_name, old.report);
@@ -114,29 +114,28 @@ std::string issue_text(const Json& answer, const Json& report) {
 
 }  // namespace
 
-std::vector<Reading> Bisection::readings() const {
-  std::vector<Reading> all(builds.size());
+std::vector<Behaviour> Bisection::behaviours() const {
+  std::vector<Behaviour> all(builds.size());
   for (size_t i = 0; i < builds.size(); ++i) {
-    if (observations.contains(builds[i]))
-      all[i] = read_observation(observations.at(builds[i]), signature);
+    if (steps.contains(builds[i])) all[i] = behaviour_in(steps.at(builds[i]), signature);
   }
   return all;
 }
 
 Json report_of(const Bisection& bisection) {
-  const std::vector<Reading> readings = bisection.readings();
+  const std::vector<Behaviour> behaviours = bisection.behaviours();
   const Points points = bisection.points();
   std::vector<BuildReport> tried;
   Json steps = Json::array();
   for (size_t i = 0; i < points.size(); ++i) {
     if (points[i].state == Point::State::kUntried) continue;
     const std::string& name = bisection.builds[i];
-    tried.push_back({name, bisection.observations.at(name).report});
-    steps.push_back({{"build", name}, {"outcome", describe(points[i], readings[i])}});
+    tried.push_back({name, bisection.steps.at(name).report});
+    steps.push_back({{"build", name}, {"outcome", describe(points[i], behaviours[i])}});
   }
   Json changes = Json::array();
   for (const Change& change : changes_in(points))
-    changes.push_back(change_json(change, bisection, readings));
+    changes.push_back(change_json(change, bisection, behaviours));
 
   Json answer = {{"last_old", nullptr}, {"first_new", nullptr}, {"change", nullptr}};
   if (!changes.empty()) answer.update(changes[0]);

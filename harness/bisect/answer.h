@@ -13,10 +13,10 @@ struct Bisection {
   std::string command;  // That repeats it.
   std::string signature;
   std::vector<std::string> builds;  // The oldest first.
-  Observations observations;
+  Steps steps;
 
-  std::vector<Reading> readings() const;
-  Points points() const { return points_for(readings(), !signature.empty()); }
+  std::vector<Behaviour> behaviours() const;
+  Points points() const { return points_for(behaviours(), !signature.empty()); }
 };
 
 // The JSON report, with its "bisect".

@@ -13,20 +13,19 @@ constexpr int kJournalFormat = 1;
 
 }  // namespace
 
-Observations read_journal(const fs::path& file) {
+Steps read_journal(const fs::path& file) {
   if (!fs::exists(file)) return {};
   try {
     const Json journal = Json::parse(read_file(file));
     if (journal.at("format") != kJournalFormat)
       throw std::invalid_argument("a later crosswire wrote it");
-    Observations observations;
-    for (const auto& step : journal.at("steps").items()) {
-      const Observation observation{step.value().at("report"),
-                                    nlohmann::json(step.value().at("evidence"))};
-      read_observation(observation, "");
-      observations[step.key()] = observation;
+    Steps steps;
+    for (const auto& entry : journal.at("steps").items()) {
+      const Step step{entry.value().at("report"), nlohmann::json(entry.value().at("evidence"))};
+      behaviour_in(step, "");
+      steps[entry.key()] = step;
     }
-    return observations;
+    return steps;
   } catch (const std::exception& error) {
     fmt::print(stderr, "crosswire: starting afresh, as {} cannot be read: {}\n", file.string(),
                printable(error.what()));
@@ -34,15 +33,14 @@ Observations read_journal(const fs::path& file) {
   }
 }
 
-void write_journal(const fs::path& file, const Observations& observations) {
-  Json steps = Json::object();
-  for (const auto& [name, observation] : observations) {
-    if (!member(observation.report, "obstacle").is_null()) continue;
-    steps[name] = {{"report", observation.report},
-                   {"evidence", Json(nlohmann::json(observation.evidence))}};
+void write_journal(const fs::path& file, const Steps& steps) {
+  Json entries = Json::object();
+  for (const auto& [name, step] : steps) {
+    if (!member(step.report, "obstacle").is_null()) continue;
+    entries[name] = {{"report", step.report}, {"evidence", Json(nlohmann::json(step.evidence))}};
   }
   fs::create_directories(file.parent_path());
-  write_file(file, serialised({{"format", kJournalFormat}, {"steps", steps}}));
+  write_file(file, serialised({{"format", kJournalFormat}, {"steps", entries}}));
 }
 
 }  // namespace crosswire::bisect

@@ -5,16 +5,16 @@
 #include <map>
 #include <string>
 
-#include "harness/bisect/observation.h"
+#include "harness/bisect/step.h"
 
 namespace crosswire::bisect {
 
-using Observations = std::map<std::string, Observation>;  // By the build's name.
+using Steps = std::map<std::string, Step>;  // By the build's name.
 
 // Empty if there is none, or it cannot be read: its steps can be taken again.
-Observations read_journal(const std::filesystem::path& file);
+Steps read_journal(const std::filesystem::path& file);
 
 // A build that could not be set up is left out, as the cause may pass.
-void write_journal(const std::filesystem::path& file, const Observations& observations);
+void write_journal(const std::filesystem::path& file, const Steps& steps);
 
 }  // namespace crosswire::bisect

@@ -3,6 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <string_view>
 #include <vector>
 
 namespace crosswire::bisect {
@@ -37,5 +39,12 @@ struct Change {
 // Where the followed failure comes and goes. Only if it never gives way to a pass, where one
 // failure gives way to another.
 std::vector<Change> changes_in(const Points& points);
+
+// The side of a change that is conda-forge's, if the other is a wheel.
+inline std::optional<size_t> odd_one_out(const Change& change, std::string_view old_packager,
+                                         std::string_view new_packager) {
+  if (old_packager.empty() || new_packager.empty() || old_packager == new_packager) return {};
+  return old_packager == "conda-forge" ? change.last_old : change.first_new;
+}
 
 }  // namespace crosswire::bisect

@@ -5,6 +5,7 @@
 #include <bit>
 #include <string>
 
+#include "config.h"
 #include "harness/base/files.h"
 #include "harness/bisect/answer.h"
 #include "harness/report/document.h"
@@ -17,7 +18,7 @@ using testing::HasSubstr;
 using enum Change::Kind;
 
 // A letter for each build: . passes, ? cannot be judged, and any other fails in its own way.
-Observation observed(char letter) {
+Step observed(char letter) {
   Report report;
   Result& result = report.results.emplace_back();
   result.verdict = letter == '.'   ? Verdict::kPass
@@ -34,7 +35,7 @@ Bisection searched(const std::string& truth, const std::string& signature = "") 
   for (auto next = next_points(bisection.points()); !next.empty();
        next = next_points(bisection.points())) {
     const bool is_new =
-        bisection.observations.emplace(bisection.builds[next[0]], observed(truth[next[0]])).second;
+        bisection.steps.emplace(bisection.builds[next[0]], observed(truth[next[0]])).second;
     if (!is_new) throw std::logic_error("a build was tried twice");
   }
   return bisection;
@@ -50,7 +51,7 @@ TEST(Bisect, FindsEveryBoundaryInLogarithmicSteps) {
       const std::string rest(size - first, '.');
       const Bisection fixed = searched(std::string(first, 'A') + rest);
       EXPECT_THAT(changes_in(fixed.points()), ElementsAre(Change{first - 1, first, kFixed}));
-      EXPECT_LE(fixed.observations.size(), 2 + std::bit_width(size - 2));
+      EXPECT_LE(fixed.steps.size(), 2 + std::bit_width(size - 2));
       EXPECT_THAT(changes(rest + std::string(first, 'A')),
                   ElementsAre(Change{rest.size() - 1, rest.size(), kBroken}));
     }
@@ -60,8 +61,25 @@ TEST(Bisect, FindsEveryBoundaryInLogarithmicSteps) {
 TEST(Bisect, ScansWhenTheEndsAgree) {
   EXPECT_THAT(changes("......A."), ElementsAre(Change{5, 6, kBroken}, Change{6, 7, kFixed}));
   EXPECT_THAT(changes("A.AAAAAA"), ElementsAre(Change{0, 1, kFixed}, Change{1, 2, kBroken}));
-  EXPECT_EQ(searched("......").observations.size(), 6);
+  EXPECT_EQ(searched("......").steps.size(), 6);
   EXPECT_THAT(changes("AAAAAA"), ElementsAre());
+}
+
+TEST(Bisect, TriesAgainTheCondaSideOfAChangeBetweenPackagers) {
+  const Change change{3, 4, Change::Kind::kFixed};
+  EXPECT_EQ(odd_one_out(change, "conda-forge", "wheel"), 3);
+  EXPECT_EQ(odd_one_out(change, "wheel", "conda-forge"), 4);
+  EXPECT_EQ(odd_one_out(change, "wheel", "wheel"), std::nullopt);
+  EXPECT_EQ(odd_one_out(change, "conda-forge", ""), std::nullopt);
+}
+
+TEST(Bisect, ResumesFromAJournalOfTheFirstRelease) {
+  const Steps steps =
+      read_journal(std::filesystem::path(config::kSourceRoot) / "ci/tests/stored/journal-1.json");
+  ASSERT_EQ(steps.size(), 1);
+  const Step& step = steps.at("2.6.0");
+  EXPECT_EQ(behaviour_in(step, "").symptom.cause, "guard-missing");
+  EXPECT_FALSE(step.evidence.guards.empty() || step.evidence.switches.empty());
 }
 
 TEST(Bisect, StepsAroundWhatCannotTell) {
@@ -97,21 +115,20 @@ TEST(Bisect, TakesACachedBuildNearTheMiddle) {
 }
 
 TEST(Bisect, OneFailureAmongRepeatsCounts) {
-  Observation flaky = observed('.');
+  Step flaky = observed('.');
   for (const char letter : {'A', '?'})
     flaky.report["results"].push_back(observed(letter).report["results"][0]);
-  EXPECT_EQ(read_observation(flaky, "").detail, "Error: A (1 of 3 runs)");
+  EXPECT_EQ(behaviour_in(flaky, "").detail, "Error: A (1 of 3 runs)");
   flaky.report["results"].erase(1);
-  EXPECT_EQ(read_observation(flaky, "").state, Point::State::kUnjudged);
+  EXPECT_EQ(behaviour_in(flaky, "").state, Point::State::kUnjudged);
 }
 
 TEST(Bisect, ExplainsByWhatChangedInTheEvidence) {
   Bisection bisection = searched("A.");
-  bisection.observations["2.0.0"].evidence = {
-      {{"FX", {"gm"}}}, {"GRAD_MODE"}, {{"use_cache", false}}};
-  bisection.observations["2.1.0"].evidence = {{{"FX", {"gm", "device_index", "seed"}}, {"AOT", {}}},
-                                              {"GRAD_MODE", "DEVICE"},
-                                              {{"use_cache", true}}};
+  bisection.steps["2.0.0"].evidence = {{{"FX", {"gm"}}}, {"GRAD_MODE"}, {{"use_cache", false}}};
+  bisection.steps["2.1.0"].evidence = {{{"FX", {"gm", "device_index", "seed"}}, {"AOT", {}}},
+                                       {"GRAD_MODE", "DEVICE"},
+                                       {{"use_cache", true}}};
   const Json answer = report_of(bisection)["bisect"];
   EXPECT_EQ(answer["evidence"],
             Json({"FX's key gained device_index", "AOT is now used", "a guard appeared: DEVICE",

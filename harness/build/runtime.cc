@@ -26,7 +26,7 @@ std::string tagged(std::string_view tag, std::string_view value) {
 
 bool is_source(const std::string& name) {
   const bool is_code = name.ends_with(".cc") || name.ends_with(".h") || name.ends_with(".py") ||
-                       name == "CMakeLists.txt";
+                       name.ends_with(".tsv") || name == "CMakeLists.txt";
   return is_code && !name.starts_with('.') && !contains(name, "_test.") &&
          !name.starts_with("test_");
 }
@@ -165,11 +165,8 @@ fs::path ensure_part(const Part& part, const Python& python, const fs::path& com
 
 fs::path ensure_runtime(const Python& python, const fs::path& compiler,
                         const Variables& variables) {
-  const Part runtime{"the emulator, probes and worker",
-                     "all",
-                     "runtime",
-                     {"fixtures", "harness/base/fd.h", "fixtures/probes", "harness/pytest_plugin",
-                      "fixtures/worker"}};
+  const Part runtime{
+      "the emulator, probes and worker", "all", "runtime", {"fixtures", "harness/pytest_plugin"}};
   return ensure_part(runtime, python, compiler, variables);
 }
 

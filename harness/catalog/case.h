@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -13,6 +14,34 @@ namespace crosswire {
 
 inline constexpr int kMinDevices = 2;
 inline constexpr int kMaxDevices = 16;
+
+// What some providers have and others lack.
+enum class Capability : std::uint8_t {
+  kRealCuda,
+  kAsyncStreams,
+  kCudaExtensions,
+  kCudaGraphs,
+  kNccl,
+  kTriton
+};
+
+struct CapabilityName {
+  std::string_view key;  // In a header's `needs`.
+  std::string_view purpose;
+};
+
+inline constexpr auto kCapabilities =
+    std::to_array<CapabilityName>({{"real-cuda", "its driver"},
+                                   {"async-streams", "streams that run asynchronously"},
+                                   {"cuda-extensions", "a CUDA extension"},
+                                   {"cuda-graphs", "CUDA graphs"},
+                                   {"nccl", "NCCL's process groups"},
+                                   {"triton", "Triton's kernels"}});
+
+struct Need {
+  Capability capability;
+  std::string purpose;
+};
 
 // Tells one failure from another in the same case.
 struct Signature {
@@ -47,7 +76,8 @@ struct Header {
   bool as_check = false;                  // It is run and judged as `check` would.
   std::vector<std::string> arguments;
   int devices = kMinDevices;
-  std::string real_cuda;  // What it needs that for, if it does.
+  std::vector<Need> needs;
+  std::vector<std::string> allowed_findings;
   std::vector<std::string> allowed_kernels;
   std::optional<double> timeout_seconds;
   std::map<std::string, std::string> environment;
@@ -60,7 +90,8 @@ enum class Language : std::uint8_t { kPython, kCpp };
 struct Case {
   std::string id;
   std::filesystem::path path;
-  std::string module;  // For `check -m`, which has no path.
+  std::string module;   // For `check -m`, which has no path.
+  std::string program;  // For `check -- COMMAND`, likewise.
   Language language = Language::kPython;
   Header header;
   std::string defect;  // Why the header could not be read. Such a case is an `error`, not left out.

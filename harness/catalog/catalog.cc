@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fnmatch.h>
+#include <strings.h>
 
 #include <algorithm>
 
@@ -22,9 +23,13 @@ std::string read_case(const fs::path& path) {
   return read_file(path, kMaxScriptMebibytes);
 }
 
+bool has_extension(const fs::path& path, const char* extension) {
+  return strcasecmp(path.extension().c_str(), extension) == 0;
+}
+
 // Other C++ files may lie beside cases, such as the source of an extension that one builds.
 bool is_cpp_case(const fs::path& path) {
-  if (path.extension() != ".cc") return false;
+  if (!has_extension(path, ".cc")) return false;
   try {
     std::string text = read_case(path);
     std::erase(text, '\0');  // So that UTF-16 is refused, not passed over.
@@ -39,6 +44,11 @@ Case load_case(const fs::path& path, const fs::path& folder) {
   loaded.id = replace_all(path.lexically_relative(folder).replace_extension(), "_", "-");
   loaded.path = path;
   if (path.extension() == ".cc") loaded.language = Language::kCpp;
+  if (path.extension() != ".py" && path.extension() != ".cc") {
+    loaded.defect =
+        fmt::format("{}: a case's name must end in .py or .cc, in lower case", path.string());
+    return loaded;
+  }
   try {
     loaded.header = parse_header(read_case(path), loaded.language);
   } catch (const HeaderError& error) {
@@ -58,7 +68,8 @@ void add_folder(const fs::path& given, std::map<std::string, Case>& cases) {
     const std::string name = entry->path().filename();
     if (name.starts_with('_') || name.starts_with('.')) {
       entry.disable_recursion_pending();
-    } else if (!entry->is_directory() && (name.ends_with(".py") || is_cpp_case(entry->path()))) {
+    } else if (!entry->is_directory() &&
+               (has_extension(name, ".py") || is_cpp_case(entry->path()))) {
       const Case found = load_case(entry->path(), folder);
       const Case& kept = cases.try_emplace(found.id, found).first->second;
       if (kept.path != found.path) {

@@ -8,7 +8,7 @@
 
 #include "harness/base/text.h"
 #include "harness/catalog/toml.h"
-#include "harness/diagnose/finding_kinds.h"
+#include "harness/diagnose/diagnose.h"
 
 namespace crosswire {
 namespace {
@@ -87,23 +87,39 @@ Requirement read_dependency(const toml::node& node) {
 }
 
 template <class Choices>
-std::string optional_choice(const toml::table& table, std::string_view key,
-                            const Choices& choices) {
-  const toml::node* node = table.get(key);
-  if (!node) return {};
-  std::string choice = as_string(*node, key);
+std::string as_choice(const toml::node& node, std::string_view name, const Choices& choices) {
+  std::string choice = as_string(node, name);
   if (std::ranges::find(choices, choice) == choices.end()) {
-    refuse(*node,
-           fmt::format("unknown {} \"{}\"; use one of {}", key, choice, fmt::join(choices, ", ")));
+    refuse(node,
+           fmt::format("unknown {} \"{}\"; use one of {}", name, choice, fmt::join(choices, ", ")));
   }
   return choice;
+}
+
+template <class Choices>
+std::string optional_choice(const toml::table& table, std::string_view key,
+                            const Choices& choices) {
+  return table.contains(key) ? as_choice(*table.get(key), key, choices) : "";
+}
+
+std::vector<std::string_view> finding_names() {
+  std::vector<std::string_view> names;
+  std::ranges::transform(finding_kinds(), std::back_inserter(names), &FindingKind::name);
+  return names;
+}
+
+Need read_need(const toml::node& node) {
+  std::vector<std::string_view> keys;
+  std::ranges::transform(kCapabilities, std::back_inserter(keys), &CapabilityName::key);
+  const auto position = std::ranges::find(keys, as_choice(node, "capability", keys)) - keys.begin();
+  return {static_cast<Capability>(position), std::string(kCapabilities.at(position).purpose)};
 }
 
 Signature read_signature(const toml::table& owner) {
   const auto& table =
       as_table(required(owner, "signature"), "signature", {"message", "finding", "layer"});
   Signature signature{required_text(table, "message"),
-                      optional_choice(table, "finding", kFindingKinds),
+                      optional_choice(table, "finding", finding_names()),
                       optional_choice(table, "layer", kCacheLayers)};
   if (!signature.layer.empty() && signature.finding != kCacheKeyCollision) {
     refuse(table, fmt::format("`layer` goes with finding = \"{}\"", kCacheKeyCollision));
@@ -179,13 +195,20 @@ std::vector<std::string> read_texts(const toml::table& table, std::string_view k
 }
 
 void read_our_table(const toml::node& ours, Header& header) {
-  const auto& table = as_table(ours, "tool.crosswire",
-                               {"summary", "links", "devices", "real_cuda", "allow_kernels",
-                                "timeout", "env", "known", "faults", "as_check", "args"});
+  const auto& table =
+      as_table(ours, "tool.crosswire",
+               {"summary", "links", "devices", "needs", "real_cuda", "allow_kernels",
+                "allow_findings", "timeout", "env", "known", "faults", "as_check", "args"});
   header.summary = required_text(table, "summary");
   header.links = read_texts(table, "links");
   read_limits(table, header);
-  if (table.contains("real_cuda")) header.real_cuda = required_text(table, "real_cuda");
+  header.needs = read_list(table, "needs", read_need);
+  if (table.contains("real_cuda")) {
+    header.needs.push_back({Capability::kRealCuda, required_text(table, "real_cuda")});
+  }
+  header.allowed_findings = read_list(table, "allow_findings", [](const toml::node& item) {
+    return as_choice(item, "finding", finding_names());
+  });
   header.allowed_kernels = read_texts(table, "allow_kernels");
   if (const toml::node* node = table.get("env")) header.environment = read_environment(*node);
   header.known = read_list(table, "known", read_known);
@@ -202,6 +225,14 @@ void read_our_table(const toml::node& ours, Header& header) {
 
 Header read_document(const toml::table& document, bool is_case) {
   as_table(document, "script", {"requires-python", "dependencies", "tool"});
+  if (const toml::table* tools = document["tool"].as_table()) {
+    for (const auto& [name, table] : *tools) {
+      if (name != "crosswire" && normalised_package(std::string(name.str())) == "crosswire") {
+        refuse(table,
+               fmt::format("write [tool.crosswire] in lower case, not [tool.{}]", name.str()));
+      }
+    }
+  }
   Header header;
   if (const toml::node* ours = document.at_path("tool.crosswire").node()) {
     read_our_table(*ours, header);

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "harness/base/text.h"
+#include "harness/env/dependencies.h"
 
 namespace crosswire {
 namespace {
@@ -105,6 +106,27 @@ TEST(Header, AFileCutBeforeItsClosingLineIsNeverAccepted) {
   for (size_t size = 0; size < script.rfind("# ///") + 5; ++size) {
     EXPECT_NE(refusal_of(script.substr(0, size)), "accepted") << size;
   }
+}
+
+TEST(Header, AsPep723HasItAnUnclosedBlockIsIgnoredAndTheLastCloserEndsOne) {
+  EXPECT_TRUE(
+      parse_script_header("# /// script\n# never closed\nimport torch\n").requirements.empty());
+  EXPECT_THROW(parse_script_header("# /// script\n# [tool.crosswire]\nimport torch\n"),
+               HeaderError);
+  const char* quoting =
+      "# /// script\n# [tool.crosswire]\n# summary = \"\"\"a\n# ///\n# b\"\"\"\n# ///\n# A "
+      "comment.\n";
+  EXPECT_EQ(parse_header(quoting).summary, "a\n///\nb");
+}
+
+TEST(Header, InTheWrongCaseIsRefusedNotIgnored) {
+  EXPECT_THROW(parse_script_header("# /// SCRIPT\n# dependencies = []\n# ///\n"), HeaderError);
+  EXPECT_THROW(parse_script_header("# /// script\n# [tool.Crosswire]\n# ///\n"), HeaderError);
+}
+
+TEST(Header, APinWithALocalVersionChoosesItsRelease) {
+  const char* script = "# /// script\n# dependencies = ['torch==2.6.0+cu124']\n# ///\n";
+  EXPECT_EQ(pinned_release(parse_script_header(script)), "2.6.0");
 }
 
 }  // namespace

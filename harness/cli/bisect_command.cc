@@ -17,6 +17,7 @@
 #include "harness/cli/range.h"
 #include "harness/provision/folders.h"
 #include "harness/report/builds.h"
+#include "harness/report/document.h"
 
 namespace crosswire {
 namespace {
@@ -50,24 +51,25 @@ fs::path journal_file(const bisect::Bisection& bisection, const Case& subject) {
 
 // One environment is set up at a time, and then they run side by side.
 void take_steps(const std::vector<const Build*>& builds, const BisectSubject& chosen, int devices,
-                bisect::Observations& observations) {
+                bisect::Steps& steps) {
   std::vector<std::pair<const Build*, Environment>> ready;
   for (const Build* build : builds) {
     std::string obstacle;
     if (auto environment = prepare_build(*build, {chosen.subject}, devices, obstacle)) {
       ready.emplace_back(build, std::move(*environment));
     } else {
-      observations[build->name] = {unusable_report({chosen.subject}, obstacle), {}};
+      steps[build->name] = {unusable_report({chosen.subject}, obstacle), {}};
     }
   }
   // Two runs must not share real GPUs, or the caller's folder.
-  const bool together = !chosen.is_script && !ready.empty() && !ready[0].second.provider.is_real();
+  const bool together =
+      !chosen.is_script && !ready.empty() && !ready[0].second.provider.has(Capability::kRealCuda);
   std::mutex mutex;
   defer_interrupts();
   in_parallel(ready.size(), together ? static_cast<int>(ready.size()) : 1, [&](size_t i) {
-    bisect::Observation observation = observe(chosen, ready[i].second, ready[i].first->options);
+    bisect::Step step = observe(chosen, ready[i].second, ready[i].first->options);
     const std::scoped_lock lock(mutex);
-    if (pending_interrupt() == 0) observations[ready[i].first->name] = std::move(observation);
+    if (pending_interrupt() == 0) steps[ready[i].first->name] = std::move(step);
   });
 }
 
@@ -88,17 +90,40 @@ void search(bisect::Bisection& bisection, const std::vector<Build>& builds,
     }
     fmt::print(stderr, "crosswire: trying {} (steps left: about {})\n", printable(names),
                bisect::steps_left(points));
-    take_steps(chosen_builds, chosen, devices, bisection.observations);
-    write_journal(journal, bisection.observations);
+    take_steps(chosen_builds, chosen, devices, bisection.steps);
+    write_journal(journal, bisection.steps);
     if (pending_interrupt() != 0)
       fmt::print(stderr, "crosswire: interrupted; the same command resumes\n");
     deliver_interrupt();
     for (const size_t i : next) {
       fmt::print(stderr, "crosswire:   {}\n",
                  printable(builds[i].name + ' ' +
-                           describe(bisection.points()[i], bisection.readings()[i])));
+                           describe(bisection.points()[i], bisection.behaviours()[i])));
     }
   }
+}
+
+// Two packagers' builds differ in more than the release. So where a change lies between them, the
+// conda-forge side is tried again from PyPI, which has every release. Returns whether one was.
+bool retry_from_one_packager(bisect::Bisection& bisection, const std::vector<Build>& builds,
+                             const BisectSubject& chosen, int devices) {
+  const auto packager = [&](size_t i) {
+    const Json& report = bisection.steps.at(builds[i].name).report;
+    return string_at(member(report, "torch_build"), "packager");
+  };
+  for (const bisect::Change& change : bisect::changes_in(bisection.points())) {
+    const auto position =
+        bisect::odd_one_out(change, packager(change.last_old), packager(change.first_new));
+    if (!position) continue;
+    Build build = builds[*position];
+    build.options.environment.index = kPypi;
+    fmt::print(stderr, "crosswire: trying {} again, from PyPI as its neighbour is\n", build.name);
+    // If that cannot be had, the release is unjudged, and the search goes round it.
+    take_steps({&build}, chosen, devices, bisection.steps);
+    deliver_interrupt();
+    return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -119,12 +144,14 @@ int bisect_command(const Options& given) {
                               {}};
   for (const Build& build : builds) bisection.builds.push_back(build.name);
   const fs::path journal = journal_file(bisection, chosen.subject);
-  if (!options.bisect.restart) bisection.observations = bisect::read_journal(journal);
-  if (!bisection.observations.empty()) {
+  if (!options.bisect.restart) bisection.steps = bisect::read_journal(journal);
+  if (!bisection.steps.empty()) {
     fmt::print(stderr, "crosswire: resuming after {} steps; --restart forgets them\n",
-               bisection.observations.size());
+               bisection.steps.size());
   }
-  search(bisection, builds, chosen, devices, journal);
+  do {
+    search(bisection, builds, chosen, devices, journal);
+  } while (retry_from_one_packager(bisection, builds, chosen, devices));
 
   const Json report = publisher.complete(report_of(bisection));
   show(bisect::format_answer(report.at("bisect")));

@@ -1,15 +1,19 @@
 // One step of `git bisect run`: 0 is the old behaviour, 1 the new, and 125 a commit to skip.
 #include <fmt/format.h>
 
+#include "harness/base/digest.h"
 #include "harness/base/errors.h"
 #include "harness/base/files.h"
 #include "harness/base/interrupt.h"
 #include "harness/base/text.h"
+#include "harness/bisect/commits.h"
+#include "harness/catalog/shard.h"
 #include "harness/cli/bisect_subject.h"
 #include "harness/cli/commands.h"
 #include "harness/cli/presentation.h"
 #include "harness/cli/publisher.h"
 #include "harness/env/reference.h"
+#include "harness/provision/folders.h"
 #include "harness/provision/overlay.h"
 #include "harness/report/document.h"
 
@@ -33,17 +37,23 @@ void check_step(const Options& options, int devices) {
   }
 }
 
-int answer_git(const bisect::Reading& reading, const BisectOptions& options) {
+int answer_git(const bisect::Behaviour& behaviour, const BisectOptions& options,
+               const std::function<std::optional<Symptom>()>& followed) {
   using State = bisect::Point::State;
-  const bool failed = reading.state == State::kFailed;
+  const bool failed = behaviour.state == State::kFailed;
   std::string obstacle;
-  if (reading.state == State::kUnjudged) {
+  if (behaviour.state == State::kUnjudged) {
     obstacle = "it could not be judged";
-  } else if (failed && !options.overlay.empty() && is_misfit(reading.detail) &&
-             !reading.has_signature) {
+  } else if (failed && !options.overlay.empty() && is_misfit(behaviour.detail) &&
+             !behaviour.has_signature) {
     obstacle = "its files do not fit this binary";
-  } else if (failed && !options.signature.empty() && !reading.has_signature) {
+  } else if (failed && !options.signature.empty() && !behaviour.has_signature) {
     obstacle = "it fails without that signature";
+  } else if (failed && options.signature.empty()) {
+    const auto symptom = followed();
+    if (symptom && !is_same_failure(*symptom, behaviour.symptom)) {
+      obstacle = "it fails in another way than the failing end: " + printable(symptom->name());
+    }
   }
   if (!obstacle.empty()) {
     show(fmt::format("skipping this commit, as {}\n", obstacle));
@@ -53,6 +63,45 @@ int answer_git(const bisect::Reading& reading, const BisectOptions& options) {
   show(fmt::format("this commit {}, so it is {}\n", failed ? "fails" : "passes",
                    is_new ? "new (bad)" : "old (good)"));
   return is_new ? kExitFailed : kExitAsExpected;
+}
+
+bisect::Step try_files(const std::string& checkout, const BisectSubject& chosen,
+                       Environment environment, const Options& options) {
+  const TemporaryFolder site;
+  if (!checkout.empty()) {
+    const size_t replaced = lay_over(checkout, site.path(), environment);
+    fmt::print(stderr, "crosswire: Python files that differ from torch {}'s: {}\n",
+               environment.python.torch_version, replaced);
+  }
+  return observe(chosen, environment, options);
+}
+
+// How the failing end of the bisection fails. Nothing if there is no bisection.
+std::optional<Symptom> failure_to_follow(const bisect::Commits& commits,
+                                         const BisectSubject& chosen,
+                                         const Environment& environment, const Options& options) {
+  const std::vector<std::string> ends = commits.failing_ends(options.bisect.find_fix);
+  if (ends.empty()) return std::nullopt;
+  if (auto symptom = commits.symptom_at(ends[0])) return symptom;
+  if (options.bisect.overlay.empty()) {
+    throw UsageError(fmt::format(
+        "this commit fails, and nothing shows whether as {:.12} does; run this step once with that "
+        "commit checked out and built, or pass --signature TEXT",
+        ends[0]));
+  }
+  fmt::print(stderr, "crosswire: trying the failing end, {:.12}, to learn its failure\n", ends[0]);
+  const TemporaryFolder files;
+  commits.export_python(ends[0], files.path());
+  const bisect::Behaviour there =
+      behaviour_in(try_files(files.path(), chosen, environment, options), "");
+  if (there.state != bisect::Point::State::kFailed) {
+    throw UsageError(
+        fmt::format("the failing end, {:.12}, does not fail here; choose another "
+                    "release to lay it over, or pass --signature TEXT",
+                    ends[0]));
+  }
+  commits.record(ends[0], there.symptom);
+  return there.symptom;
 }
 
 }  // namespace
@@ -68,21 +117,21 @@ int bisect_step_command(const Options& given) {
   build_for_cases({chosen.subject}, environment);
 
   defer_interrupts();
-  bisect::Observation observation;
-  {
-    const TemporaryFolder site;
-    if (const std::string& checkout = options.bisect.overlay; !checkout.empty()) {
-      const size_t replaced = lay_over(checkout, site.path(), environment);
-      fmt::print(stderr, "crosswire: Python files that differ from torch {}'s: {}\n",
-                 environment.python.torch_version, replaced);
-    }
-    observation = observe(chosen, environment, options);
-  }
+  const std::string& overlay = options.bisect.overlay;
+  const bisect::Step step = try_files(overlay, chosen, environment, options);
   deliver_interrupt();
-  const Json report = publisher.complete(observation.report);
+  const Json report = publisher.complete(step.report);
   for (const Json& result : report.at("results")) show(account_of(result, report));
   publisher.publish(report);
-  return answer_git(read_observation(observation, options.bisect.signature), options.bisect);
+  const bisect::Behaviour behaviour = behaviour_in(step, options.bisect.signature);
+  const std::string key =
+      selection_digest({chosen.subject}) + rerun_command("", options, environment);
+  const bisect::Commits commits(overlay.empty() ? "." : overlay,
+                                cache_root() / "bisections" / ("commits-" + digest(key) + ".json"));
+  if (behaviour.state == bisect::Point::State::kFailed)
+    commits.record(commits.head(), behaviour.symptom);
+  return answer_git(behaviour, options.bisect,
+                    [&] { return failure_to_follow(commits, chosen, environment, options); });
 }
 
 }  // namespace crosswire

@@ -53,8 +53,8 @@ BisectSubject bisect_subject(const Options& options) {
   return {cases[0], false};
 }
 
-bisect::Observation observe(const BisectSubject& chosen, const Environment& environment,
-                            const Options& options) {
+bisect::Step observe(const BisectSubject& chosen, const Environment& environment,
+                     const Options& options) {
   RunSettings settings = options.run;
   settings.confirm = false;
   settings.in_callers_folder = chosen.is_script;

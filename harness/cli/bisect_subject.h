@@ -1,7 +1,7 @@
 // What `bisect` runs on each build.
 #pragma once
 
-#include "harness/bisect/observation.h"
+#include "harness/bisect/step.h"
 #include "harness/cli/options.h"
 
 namespace crosswire {
@@ -15,7 +15,7 @@ struct BisectSubject {
 BisectSubject bisect_subject(const Options& options);
 
 // Runs it, with no rerun to confirm a finding.
-bisect::Observation observe(const BisectSubject& chosen, const Environment& environment,
-                            const Options& options);
+bisect::Step observe(const BisectSubject& chosen, const Environment& environment,
+                     const Options& options);
 
 }  // namespace crosswire

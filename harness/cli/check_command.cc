@@ -12,7 +12,7 @@
 namespace crosswire {
 
 int check_command(const Options& options) {
-  const Case subject = script_as_case(options);
+  Case subject = script_as_case(options);
   const std::filesystem::path destination =
       options.save.empty() ? "" : prepare_to_save(subject, options);
   const Publisher publisher("check", options);
@@ -23,10 +23,12 @@ int check_command(const Options& options) {
       prepare_environment(choice, devices_for({subject}, options), callers_variables());
   announce_choice(options, environment);
   build_for_cases({subject}, environment);
+  if (!subject.program.empty()) subject.program = prepare_command(subject.program, environment);
   ConsoleStyle style = console_style(environment);
   style.repeats_output = false;
   RunSettings settings = options.run;
   settings.attached = true;
+  settings.confirm = options.confirm;
 
   defer_interrupts();
   const Report report = run_cases({subject}, environment, settings, [&](Result& result) {
@@ -36,7 +38,7 @@ int check_command(const Options& options) {
   const Json document = publisher.complete(report_json(report));
   show(format_check_summary(document));
   publisher.publish(document);
-  if (!destination.empty() && !report.results.empty()) {
+  if (!destination.empty() && !report.interrupted) {
     save_as_case(subject, report.results[0], destination, options, environment);
   }
   deliver_interrupt();

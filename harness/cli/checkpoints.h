@@ -5,7 +5,7 @@
 #include <mutex>
 #include <thread>
 
-#include "harness/run/result.h"
+#include "harness/report/result.h"
 
 namespace crosswire {
 

@@ -9,7 +9,6 @@
 #include "harness/catalog/catalog.h"
 #include "harness/cli/commands.h"
 #include "harness/provision/folders.h"
-#include "harness/run/judge.h"
 
 namespace crosswire {
 namespace {
@@ -69,7 +68,7 @@ int doctor_command(const Options& options) {
         row(result.id, result.verdict == Verdict::kPass ? "ok" : "FAILED: " + result.message);
       });
   deliver_interrupt();
-  const UnattachedProbes unattached = unattached_probes(report);
+  const BlindProbes unattached = blind_probes(report);
   if (unattached.empty()) row("probes", "all attached");
   for (const auto& [probe, reason] : unattached) {
     row("probes", fmt::format("{} could not attach: {}", probe, reason));

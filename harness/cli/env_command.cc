@@ -81,6 +81,11 @@ int env_prune_command(const Options& options) {
 }
 
 // For the package that pip installs, and internal.
+int env_gpus_command(const Options& /*options*/) {
+  fmt::print("{}", survey_machine().gpus.size());
+  return kExitAsExpected;
+}
+
 int env_package_command(const Options& options) {
   hold_cache();
   const Variables plain = without_provider(callers_variables());

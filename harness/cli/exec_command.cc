@@ -2,13 +2,12 @@
 
 #include <atomic>
 #include <csignal>
-#include <set>
 
 #include "harness/base/errors.h"
 #include "harness/base/files.h"
 #include "harness/base/text.h"
 #include "harness/cli/commands.h"
-#include "harness/env/reference.h"
+#include "harness/execute/log_folder.h"
 
 namespace crosswire {
 namespace {
@@ -23,43 +22,44 @@ int exec_command(const Options& options) {
   Environment environment = prepare_environment(
       options.environment, options.count.value_or(kMinDevices), inherited_variables());
   announce_choice(options, environment);
-  add_python_package(environment);
-  if (const Built& package = environment.python_package; package.path.empty()) {
-    fmt::print(stderr, "crosswire: `import crosswire` will not work: {}\n", package.obstacle);
-  }
+  const fs::path program = prepare_command(options.command.at(0), environment);
   Command command{options.command, environment.variables};
-  const auto program = find_program(command.arguments.at(0), command.variables["PATH"]);
-  if (!program)
-    throw UsageError(
-        fmt::format("exec: there is no program {}", shell_quote(command.arguments[0])));
-  command.arguments[0] = *program;
-
-  if (!environment.provider.is_real()) {
-    preload("libcrosswire_attach.so", command.variables);
-  } else if (options.launch_check) {
-    preload("libcrosswire_launches.so", command.variables);
-  }
+  command.arguments[0] = program;
+  const bool is_real = environment.provider.has(Capability::kRealCuda);
+  if (!is_real) preload("libcrosswire_attach.so", command.variables);
 
   TemporaryFolder scratch;
   scratch.guard();
-  const fs::path gap_log = scratch.path() / "gaps";
-  command.variables["CROSSWIRE_GAP_LOG"] = gap_log;
-  // Inductor's keys do not tell emulated devices from real ones, so the user's cache stays apart.
-  command.variables.try_emplace("TORCHINDUCTOR_CACHE_DIR", scratch.path() / "inductor");
+  const LogFolder log(scratch.path());
+  for (const auto& [name, value] : log.variables(true)) command.variables[name] = value;
+  command.variables.erase("CROSSWIRE_PROBES");
+  // Inductor's keys need not tell our devices from real ones, so each provider has a folder.
+  std::string& cache = command.variables["TORCHINDUCTOR_CACHE_DIR"];
+  if (cache.empty()) {
+    cache = scratch.path() / "inductor";
+  } else if (environment.provider.name != kNative) {
+    cache += "/crosswire-" + environment.provider.name;
+  }
+
   running_command = spawn(command);
   const Watchdog watchdog(R"(kill -TERM "$1")", std::to_string(running_command));
   std::signal(SIGINT, SIG_IGN);  // The terminal sends it to the command too.
   for (const int signal : {SIGTERM, SIGHUP}) std::signal(signal, forward_signal);
   const int status = wait_for(running_command);
-  if (!fs::exists(gap_log)) return status;
 
-  const std::string log = read_file(gap_log);
-  const auto gaps = split(trim(log), '\n');
-  for (const std::string_view gap : std::set(gaps.begin(), gaps.end())) {
-    fmt::print(stderr, "crosswire: the {} provider lacks {}\n", environment.provider.name,
-               printable(gap));
+  const Trace trace(log.read(running_command), running_command, {Ending::Kind::kExited, status});
+  const Findings findings = diagnose(trace);
+  const Decision decision = decide(trace, findings,
+                                   {.subject = Policy::Subject::kSuite,
+                                    .devices = environment.devices,
+                                    .sees_devices = !is_real});
+  // A command that failed has said why itself.
+  if (decision.verdict == Verdict::kSkip || (decision.verdict != Verdict::kPass && status == 0)) {
+    fmt::print(stderr, "crosswire: {}: {}\n", name_of(decision.verdict),
+               printable(decision.message));
   }
-  return kExitNothingJudged;
+  const int code = exit_code_for({{decision.verdict}});
+  return code == kExitFailed && status != 0 && status != kExitNothingJudged ? status : code;
 }
 
 }  // namespace crosswire

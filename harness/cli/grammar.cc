@@ -45,10 +45,9 @@ void add_check_options(CLI::App& check, Options& options) {
       ->expected(1)
       ->check(not_empty())
       ->needs(save);
-  check.add_flag_callback(
-      "--once", [&] { options.run.confirm = false; },
-      "Never run the script again, to confirm a finding or try the saved case");
-  check.footer("After the options: SCRIPT [ARG...], or -m MODULE [ARG...]\n\n" +
+  check.add_flag("--confirm,!--once", options.confirm,
+                 "Run it again, to confirm a blamed cache or to try the saved case");
+  check.footer("After the options: SCRIPT [ARG...], -m MODULE [ARG...] or -- COMMAND...\n\n" +
                check.get_footer());
 }
 
@@ -122,7 +121,6 @@ void add_exec_options(CLI::App& exec, Options& options) {
   add_environment_options(exec, options);
   exec.add_option("COMMAND", options.command, "The command and its arguments, after --")
       ->required();
-  exec.add_flag("--launch-check", options.launch_check)->group("");  // The pytest plugin's.
 }
 
 void add_prune_options(CLI::App& prune, Options& options) {
@@ -150,7 +148,7 @@ Handlers add_commands(CLI::App& app, Options& options) {
   add_run_options(
       add(app, "run", "Run cases", "run cache --torch 2.6.0 --html report.html", run_command),
       options);
-  add_check_options(add(app, "check", "Run any script or module, with the probes on",
+  add_check_options(add(app, "check", "Run any script, notebook or command, with the probes on",
                         "check --count 4 repro.py --epochs 1", check_command),
                     options);
   add_bisect_options(add(app, "bisect", "Find the release or commit that fixed or broke something",
@@ -181,15 +179,16 @@ Handlers add_commands(CLI::App& app, Options& options) {
       add(env, "prune", "Remove cached releases", "env prune 2.3.1 2.6.0", env_prune_command),
       options);
 
-  // These are for our Python packages. An empty group hides them.
+  // These are for our Python packages and the CMake helper. An empty group hides them.
   add(env, "package", "", "", env_package_command)
       .group("")
       ->add_option("PYTHON", options.environment.python)
       ->required();
-  add(app, "findings", "", "", findings_command)
+  add(env, "gpus", "", "", env_gpus_command).group("");
+  add(app, "judge", "", "", judge_command)
       .group("")
-      ->add_option("LOG", options.command)
-      ->expected(2)
+      ->add_option("WORD", options.command)
+      ->expected(5)
       ->required();
   return handlers;
 }

@@ -10,15 +10,15 @@
 #include "harness/cli/commands.h"
 #include "harness/cli/presentation.h"
 #include "harness/cli/publisher.h"
-#include "harness/execute/executor.h"
 #include "harness/hunt/script.h"
 #include "harness/hunt/search.h"
 #include "harness/report/json_report.h"
+#include "harness/verdict/symptom.h"
 
 namespace crosswire {
 namespace {
 
-hunt::Haul search(const Options& options, const Environment& environment) {
+hunt::Summary search(const Options& options, const Environment& environment) {
   Executor executor(environment, options.run);
   executor.start_workers({Case()});
   const auto execute = [&](const hunt::Trial& trial, int second) {
@@ -26,7 +26,7 @@ hunt::Haul search(const Options& options, const Environment& environment) {
     Case subject;
     subject.path = folder.path() / "trial.py";
     write_file(subject.path, hunt::script_for(trial, second));
-    return interpret(executor.execute(subject, {}));
+    return examine(executor, subject);
   };
   const auto progress = [](const std::string& text) {
     fmt::print(stderr, "crosswire: {}\n", text);
@@ -52,7 +52,8 @@ Case case_for(const hunt::Group& group, const fs::path& folder) {
 
 Signature assertion_in(const Result& result) {
   // Less the devices, which follow the second colon.
-  const std::string line(split(result.message, '\n')[0]);
+  const std::string error = own_error(result, result.findings);
+  const std::string line = first_line(error.empty() ? result.message : error);
   Signature signature{line.substr(0, line.find(": ", line.find(": ") + 1)), "", ""};
   const auto cause = std::ranges::find(result.findings, Severity::kError, &Finding::severity);
   if (cause != result.findings.end()) {
@@ -62,33 +63,35 @@ Signature assertion_in(const Result& result) {
   return signature;
 }
 
-Json haul_json(const hunt::Haul& haul, const std::vector<Case>& cases, const Options& options) {
-  Json json = {{"seed", options.hunt.seed},   {"trials", options.hunt.trials},
-               {"passed", haul.passed},       {"failed", haul.failed},
-               {"unrelated", haul.unrelated}, {"unjudged", haul.unjudged},
+Json summary_json(const hunt::Summary& summary, const std::vector<Case>& cases,
+                  const Options& options) {
+  Json json = {{"seed", options.hunt.seed},      {"trials", options.hunt.trials},
+               {"passed", summary.passed},       {"failed", summary.failed},
+               {"unrelated", summary.unrelated}, {"unjudged", summary.unjudged},
                {"groups", Json::array()}};
   for (size_t i = 0; i < cases.size(); ++i) {
     json["groups"].push_back({{"case", cases[i].id},
                               {"path", cases[i].path.string()},
-                              {"cause", haul.groups[i].cause},
-                              {"with", hunt::describe(haul.groups[i].smallest)},
-                              {"trials", haul.groups[i].trials}});
+                              {"cause", summary.groups[i].cause},
+                              {"with", hunt::describe(summary.groups[i].smallest)},
+                              {"trials", summary.groups[i].trials}});
   }
   return json;
 }
 
-void show_haul(const hunt::Haul& haul, const std::vector<Case>& cases, const std::string& setting) {
+void show_summary(const hunt::Summary& summary, const std::vector<Case>& cases,
+                  const std::string& setting) {
   std::string text = "\n";
   for (size_t i = 0; i < cases.size(); ++i) {
-    const hunt::Group& group = haul.groups[i];
+    const hunt::Group& group = summary.groups[i];
     text += fmt::format("{:>4} x {}, with {}\n       {}\n", group.trials, group.cause,
                         hunt::describe(group.smallest), fs::proximate(cases[i].path).string());
   }
-  for (const auto& [reason, count] : haul.unjudged) {
+  for (const auto& [reason, count] : summary.unjudged) {
     text += fmt::format("{:>4} x not judged: {}\n", count, reason);
   }
   text += fmt::format("{} passed, {} failed, {} left out as they fail on one device too ({})\n",
-                      haul.passed, haul.failed, haul.unrelated, setting);
+                      summary.passed, summary.failed, summary.unrelated, setting);
   if (pending_interrupt() != 0)
     text += "interrupted: the search and the shrinking are not complete\n";
   show(printable(text));
@@ -108,10 +111,10 @@ int hunt_command(const Options& options) {
   style.repeats_output = false;
 
   defer_interrupts();
-  const hunt::Haul haul = search(options, environment);
+  const hunt::Summary summary = search(options, environment);
   std::vector<Case> cases;
   std::map<std::string, std::string> unsaved;  // A file that exists may have been edited.
-  for (const hunt::Group& group : haul.groups) {
+  for (const hunt::Group& group : summary.groups) {
     const Case& found = cases.emplace_back(case_for(group, saved.case_folders[0]));
     if (fs::exists(found.path)) continue;
     fs::create_directories(found.path.parent_path());
@@ -129,13 +132,13 @@ int hunt_command(const Options& options) {
     header.known = {known_from(environment.python.torch_version, assertion_in(result))};
     write_file(found.path, with_case_header(unsaved[found.id], header));
   });
-  show_haul(haul, cases, style.setting);
+  show_summary(summary, cases, style.setting);
   Json json = report_json(report);
-  json["hunt"] = haul_json(haul, cases, options);
+  json["hunt"] = summary_json(summary, cases, options);
   publisher.publish(publisher.complete(json));
   deliver_interrupt();
-  if (haul.failed > 0) return kExitFailed;
-  return haul.passed > 0 ? kExitAsExpected : kExitNothingJudged;
+  if (summary.failed > 0) return kExitFailed;
+  return summary.passed > 0 ? kExitAsExpected : kExitNothingJudged;
 }
 
 }  // namespace crosswire

@@ -20,18 +20,18 @@ int default_jobs() {
 }
 
 // Takes what follows `check`'s own options off the command line, as all of that is the script's.
-std::vector<std::string> take_script(const CLI::App& check, std::vector<std::string>& words) {
-  if (words.empty() || words[0] != check.get_name()) return {};
+void take_script(const CLI::App& check, std::vector<std::string>& words, Options& options) {
+  if (words.empty() || words[0] != check.get_name()) return;
   size_t end = 1;
   while (end < words.size() && words[end].starts_with('-') && words[end] != "-m" &&
          words[end] != "--") {
     const CLI::Option* option = check.get_option_no_throw(words[end++]);
     if (option && option->get_items_expected_min() > 0 && end < words.size()) ++end;
   }
-  std::vector<std::string> script(words.begin() + static_cast<std::ptrdiff_t>(end), words.end());
-  if (!script.empty() && script[0] == "--") script.erase(script.begin());
+  options.is_command = end < words.size() && words[end] == "--";
+  const auto first = static_cast<std::ptrdiff_t>(end) + (options.is_command ? 1 : 0);
+  options.command.assign(words.begin() + first, words.end());
   words.resize(end);
-  return script;
 }
 
 const CLI::App& innermost(const CLI::App& app) {
@@ -73,7 +73,7 @@ int dispatch(std::vector<std::string> words) {
   const Handlers handlers = add_commands(app, options);
   app.footer("Example: crosswire run cache/no-input-graph --torch 2.6.0");
 
-  options.command = take_script(*app.get_subcommand("check"), words);
+  take_script(*app.get_subcommand("check"), words, options);
   try {
     app.parse(std::vector(words.rbegin(), words.rend()));
   } catch (const CLI::Success& request) {

@@ -4,7 +4,9 @@
 
 #include "harness/base/errors.h"
 #include "harness/base/files.h"
+#include "harness/base/text.h"
 #include "harness/catalog/catalog.h"
+#include "harness/env/reference.h"
 #include "harness/provision/folders.h"
 
 namespace crosswire {
@@ -22,17 +24,38 @@ int devices_for(const std::vector<Case>& cases, const Options& options) {
 }
 
 void check_writable(const fs::path& file, std::string_view option) {
-  const fs::path folder = fs::absolute(file).parent_path();
+  const auto refuse = [&](const std::string& cause) {
+    throw UsageError(fmt::format("{} {}: {}", option, file.string(), cause));
+  };
+  if (file == "-") refuse("name a file, or /dev/stdout");
   std::error_code error;
-  if (fs::is_directory(file, error)) {
-    throw UsageError(fmt::format("{} {}: that is a folder; name a file", option, file.string()));
+  const fs::file_status status = fs::status(file, error);
+  if (fs::is_directory(status)) refuse("that is a folder; name a file");
+  if (error == std::errc::filename_too_long || error == std::errc::too_many_symbolic_link_levels) {
+    refuse(error.message());
   }
+  if (fs::is_other(status) || (fs::exists(status) && file.string().starts_with("/dev/"))) {
+    if (access(file.c_str(), W_OK) != 0) refuse("cannot write to it");
+    return;
+  }
+  // Only a trial shows it: permissions say nothing of root, or of what a file system allows.
+  const fs::path folder = fs::weakly_canonical(fs::absolute(file), error).parent_path();
   fs::create_directories(folder, error);
-  const fs::path target = fs::is_other(file, error) ? file : folder;
-  if (!file.string().starts_with("/dev/") && access(target.c_str(), W_OK) != 0) {
-    throw UsageError(
-        fmt::format("{} {}: cannot write in {}", option, file.string(), folder.string()));
+  try {
+    const TemporaryFolder trial(folder);
+  } catch (const std::system_error&) {
+    refuse("cannot write in " + folder.string());
   }
+}
+
+fs::path prepare_command(const std::string& name, Environment& environment) {
+  const auto program = find_program(name, environment.variables["PATH"]);
+  if (!program) throw UsageError(fmt::format("there is no program {}", shell_quote(name)));
+  add_python_package(environment);
+  if (const Built& package = environment.python_package; package.path.empty()) {
+    fmt::print(stderr, "crosswire: `import crosswire` will not work: {}\n", package.obstacle);
+  }
+  return *program;
 }
 
 void announce_choice(const Options& options, const Environment& environment) {

@@ -54,7 +54,8 @@ struct Options {
   std::string save;
   bool strict = false;
   bool no_skips = false;
-  bool launch_check = false;
+  bool is_command = false;  // For `check`: a -- came before it.
+  bool confirm = false;
   RunSettings run;
   HuntOptions hunt;
   RangeOptions range;
@@ -70,6 +71,9 @@ int devices_for(const std::vector<Case>& cases, const Options& options);
 
 // Called before a run, so that its results are not lost to a typo.
 void check_writable(const std::filesystem::path& file, std::string_view option = "--json");
+
+// Lets a command import the reference, and finds it on the environment's PATH. Throws UsageError.
+std::filesystem::path prepare_command(const std::string& name, Environment& environment);
 
 // Says on standard error what `--devices auto` chose, and why.
 void announce_choice(const Options& options, const Environment& environment);

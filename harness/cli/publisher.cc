@@ -15,6 +15,27 @@
 #include "harness/report/formats.h"
 
 namespace crosswire {
+namespace {
+
+void refuse_to_overwrite_input(std::string_view command, const Options& options, const char* flag,
+                               const fs::path& file) {
+  if (!fs::is_regular_file(file)) return;
+  const std::string extension = file.extension();
+  const auto is_it = [&](const std::string& word) {
+    std::error_code absent;
+    return fs::equivalent(word, file, absent);
+  };
+  // `merge` may be given the report that it wrote before.
+  if (extension == ".py" || extension == ".cc" || extension == ".ipynb" ||
+      is_it(options.range.builds) ||
+      (command != "merge" && std::ranges::any_of(options.command, is_it))) {
+    throw UsageError(
+        fmt::format("{} {}: that would overwrite a source or an input; name another file", flag,
+                    file.string()));
+  }
+}
+
+}  // namespace
 
 Publisher::Publisher(const char* command, const Options& options)
     : command_(command), options_(options) {
@@ -25,6 +46,7 @@ Publisher::Publisher(const char* command, const Options& options)
                                    {"--markdown", options.markdown}}) {
     if (file.empty()) continue;
     check_writable(file, flag);
+    refuse_to_overwrite_input(command, options, flag, file);
     if (file.starts_with("/dev/")) continue;
     if (const auto [other, is_new] =
             taken.try_emplace(fs::weakly_canonical(fs::absolute(file)), flag);

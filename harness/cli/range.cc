@@ -20,15 +20,14 @@ namespace {
 Build build_for(const std::string& entry, const fs::path& folder, const Options& options) {
   Build build{public_url(entry), options};
   EnvironmentChoice& choice = build.options.environment;
-  const bool is_wheel = entry.ends_with(".whl");
-  if (!is_wheel && contains(entry, "/")) {
+  if (!is_wheel(entry) && contains(entry, "/")) {
     choice.python = folder / entry;
     choice.index.clear();
     return build;
   }
-  choice.torch = is_wheel && !contains(entry, "://") ? (folder / entry).string() : entry;
+  choice.torch = is_wheel(entry) && !contains(entry, "://") ? (folder / entry).string() : entry;
   const std::string release = release_named_by(choice.torch);
-  if (!is_wheel) build.name = release;
+  if (!is_wheel(entry)) build.name = release;
   return build;
 }
 

@@ -62,7 +62,7 @@ Report run_and_show(const std::vector<Case>& cases, const Environment& environme
     status.clear();
     show(format_result(result, style));
     ++done;
-    failing += is_failing(result.verdict, options.strict) ? 1 : 0;
+    failing += Gate{options.strict, options.no_skips}.refuses(result.verdict) ? 1 : 0;
     update();
   });
 }

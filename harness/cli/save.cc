@@ -47,8 +47,7 @@ Header header_for(const Case& subject, const Options& options, int devices) {
 Signature signature_of(const Result& result) {
   const auto error = std::ranges::find(result.findings, Severity::kError, &Finding::severity);
   if (error == result.findings.end()) return {std::string(split(result.message, '\n')[0]), "", ""};
-  return {error->message.substr(0, error->message.find(", key ")), std::string(error->kind),
-          error->layer()};
+  return {error->message.substr(0, error->message.find(", key ")), error->kind, error->layer()};
 }
 
 // The saved case has neither the script's neighbours, nor its folder, nor the caller's variables.
@@ -68,7 +67,9 @@ Result try_saved(const Case& original, const Options& saved, Environment environ
 }  // namespace
 
 fs::path prepare_to_save(const Case& subject, const Options& options) {
-  if (!fs::is_regular_file(subject.path)) throw UsageError("--save needs a script to copy");
+  if (!fs::is_regular_file(subject.path) || subject.path.extension() == ".ipynb") {
+    throw UsageError("--save needs a script to copy");
+  }
   const fs::path folder = folder_to_save_in(options);
   fs::path file = folder / file_for_id(options.save);
   std::vector<fs::path> folders = {source_root() / "cases"};
@@ -112,7 +113,7 @@ void save_as_case(const Case& subject, const Result& result, const fs::path& fil
   }
   show(fmt::format("saved as {}\n  run it: crosswire run {}{}\n", printable(file.string()),
                    options.save, repeated_options(saved, environment)));
-  if (!options.run.confirm) return;
+  if (!options.confirm) return;
   saved.run.confirm = false;
   const Result trial = try_saved(subject, saved, environment);
   if (trial.verdict == (failed ? Verdict::kKnown : Verdict::kPass)) {

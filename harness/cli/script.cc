@@ -7,13 +7,15 @@
 #include "harness/base/text.h"
 #include "harness/catalog/header.h"
 #include "harness/cli/presentation.h"
+#include "harness/env/dependencies.h"
 
 namespace crosswire {
 namespace {
 
 Header header_of(const fs::path& script) {
   // Python also runs a folder or an archive that has a __main__.py.
-  if (fs::is_directory(script) || script.extension() == ".zip" || script.extension() == ".pyz") {
+  if (fs::is_directory(script) || script.extension() == ".zip" || script.extension() == ".pyz" ||
+      script.extension() == ".ipynb") {
     return Header();
   }
   try {
@@ -25,22 +27,36 @@ Header header_of(const fs::path& script) {
   }
 }
 
+// What Python runs is a script even after --, which a name that starts with a dash needs.
+bool is_script(const fs::path& path) {
+  if (fs::is_directory(path)) return fs::exists(path / "__main__.py");
+  const std::string extension = path.extension();
+  return extension == ".py" || extension == ".ipynb" || extension == ".zip" ||
+         extension == ".pyz" ||
+         (fs::is_regular_file(path) && !find_program(path) && access(path.c_str(), X_OK) != 0);
+}
+
 }  // namespace
 
 Case script_as_case(const Options& options) {
   const std::vector<std::string>& words = options.command;
   const bool is_module = !words.empty() && words[0] == "-m";
   if (words.size() <= static_cast<size_t>(is_module)) {
-    throw UsageError("check: name a script, or -m MODULE");
+    throw UsageError("check: name a script, -m MODULE, or -- COMMAND");
   }
   Case subject;
   if (is_module) {
     subject.module = words[1];
     subject.id = "-m " + words[1];
+  } else if (options.is_command && !is_script(words[0])) {
+    subject.program = words[0];
+    for (const std::string& word : words)
+      subject.id += (subject.id.empty() ? "" : " ") + shell_quote(word);
   } else {
     // Reading a pipe for its header would leave Python nothing to run.
     if (!fs::is_regular_file(words[0]) && !fs::is_directory(words[0])) {
-      throw UsageError(fmt::format("check: there is no file {}", shell_quote(words[0])));
+      throw UsageError(fmt::format("check: there is no file {}{}", shell_quote(words[0]),
+                                   is_script(words[0]) ? "" : "; put -- before a command"));
     }
     subject.id = words[0];
     subject.path = fs::current_path() / words[0];
@@ -51,13 +67,21 @@ Case script_as_case(const Options& options) {
   if (arguments != words.end()) header.arguments.assign(arguments, words.end());
   header.as_check = true;
   header.known.clear();
+  // A label such as +cu124 names the author's build, and this machine gets the one that suits it.
+  for (Requirement& dependency : header.dependencies) {
+    if (dependency.package != "torch" || pinned_release(header).empty()) continue;
+    dependency.versions = VersionRange("==" + pinned_release(header));
+  }
   return subject;
 }
 
 std::string rerun_check(const Options& options, const Environment& environment) {
   std::string command = "crosswire check" + repeated_options(options, environment);
   if (options.environment.seed == 0U) command += " --seed 0";
-  if (options.command[0] != "-m" && options.command[0].starts_with('-')) command += " --";
+  if (options.confirm) command += " --confirm";
+  if (options.is_command || (options.command[0] != "-m" && options.command[0].starts_with('-'))) {
+    command += " --";
+  }
   for (const std::string& word : options.command) command += ' ' + shell_quote(word);
   return command;
 }

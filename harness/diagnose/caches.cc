@@ -1,37 +1,60 @@
-// A hit across devices is no fault in itself. It is blamed only for a result that is on the
-// writer's device when it should be on the reader's.
+// A hit in other circumstances than the entry's write had is no fault in itself. It is blamed only
+// where it did harm, as when a result is on the writer's device and should be on the reader's.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <optional>
 
 #include "harness/diagnose/diagnose.h"
 
 namespace crosswire {
 namespace {
 
-// A hit under another current device than the entry's write had.
+using events::CacheUsed;
+
 struct CrossHit {
-  const Event* hit;
-  std::string writer;
-  const Event* write;
+  Entry<CacheUsed> hit;
+  Entry<CacheUsed> write;
+  // The circumstances that differ. The key is the same, so none of its components can hold them.
+  std::vector<std::string> absent = {};
+  std::vector<std::string> written = {};
+  std::vector<std::string> read = {};
+
+  bool was_written_on(const events::Device& device) const {
+    return std::ranges::count(written, device.str()) > 0;
+  }
 };
 
-std::vector<CrossHit> cross_hits(const Events& events) {
-  std::map<std::string, std::vector<const Event*>> writes;
+CrossHit compare_with(const Entry<CacheUsed>& hit, const Entry<CacheUsed>& write) {
+  CrossHit cross{hit, write};
+  for (const auto& [name, now] : hit->circumstances) {
+    const auto before = write->circumstances.find(name);
+    if (before == write->circumstances.end() || before->second == now) continue;
+    cross.absent.push_back(name);
+    cross.written.push_back(before->second);
+    cross.read.push_back(now);
+  }
+  return cross;
+}
+
+std::vector<CrossHit> cross_hits(const Trace& trace) {
+  std::map<std::string, std::vector<Entry<CacheUsed>>> writes;
   std::vector<CrossHit> hits;
-  for (const Event& event : events) {
-    const std::string name = text_of(event, "event");
-    const std::string entry = text_of(event, "layer") + ' ' + text_of(event, "key");
-    if (name == "cache-write") writes[entry].push_back(&event);
-    if (name != "cache-hit") continue;
-    // A hit that has a result of its own is suspect only if that is not where it was asked for.
-    const std::string result = text_of(event, "result");
-    for (const Event* write : writes[entry]) {
-      const std::string writer = text_of(*write, "current");
-      if (writer != text_of(event, "current") && (result.empty() || result == writer)) {
-        hits.push_back({&event, writer, write});
-      }
+  for (const auto& use : trace.all<CacheUsed>()) {
+    // A graph cache is on disk for every process, and keeps several entries under one key.
+    const bool is_on_disk = use->parts.has_value();
+    auto& entries =
+        writes[fmt::format("{} {} {}", use->layer, use->key, is_on_disk ? 0 : use.process())];
+    if (!use->hit) {
+      std::erase_if(entries, [&](const auto& old) {
+        return is_on_disk ? old->circumstances == use->circumstances : old->result == use->result;
+      });
+      entries.push_back(use);
+      continue;
+    }
+    for (const auto& write : entries) {
+      CrossHit cross = compare_with(use, write);
+      if (!cross.absent.empty() && write->result == use->result) hits.push_back(std::move(cross));
     }
   }
   return hits;
@@ -39,116 +62,104 @@ std::vector<CrossHit> cross_hits(const Events& events) {
 
 // The earliest layer of that compilation to have handed over `device`'s entry.
 const CrossHit* first_wrong(const std::vector<CrossHit>& hits, const std::string& compile,
-                            const std::string& device) {
+                            const events::Device& device) {
   for (const std::string_view layer : kCacheLayers) {
     for (const CrossHit& cross : hits) {
-      if (text_of(*cross.hit, "layer") == layer && text_of(*cross.hit, "compile") == compile &&
-          cross.writer == device) {
+      if (cross.hit->layer == layer && cross.hit->compile == compile &&
+          cross.was_written_on(device))
         return &cross;
-      }
     }
   }
   return nullptr;
 }
 
-std::string index_of(const std::string& device) { return device.substr(device.find(':') + 1); }
-
 nlohmann::ordered_json key_parts(const CrossHit& cross) {
   auto parts = nlohmann::ordered_json::array();
-  const Event& written = field_of(*cross.write, "parts");
-  for (const auto& part : field_of(*cross.hit, "parts").items()) {
-    parts.push_back({{"name", part.key()},
-                     {"written", text_of(written, part.key().c_str())},
-                     {"hit", part.value()}});
+  auto written = cross.write->parts.value_or(std::map<std::string, std::string>());
+  for (const auto& [name, value] : cross.hit->parts.value_or(written)) {
+    parts.push_back({{"name", name}, {"written", written[name]}, {"hit", value}});
   }
   return parts;
 }
 
-Finding collision(const CrossHit& cross, const std::string& location) {
-  const Event& hit = *cross.hit;
-  const std::string key = text_of(hit, "key");
-  const std::string reader = text_of(hit, "current");
-  const Event& components = field_of(hit, "components");
-  // One key under two current devices: no component of it can hold the index.
-  const std::string absent = "the current device index";
+Finding collision(const CrossHit& cross, const std::string& location,
+                  const events::Envelope& shown_by) {
+  const CacheUsed& hit = *cross.hit;
+  const auto listed = [](const auto& items) { return fmt::format("{}", fmt::join(items, ", ")); };
+  const std::string where =
+      hit.cache ? fmt::format("the {}'s {} cache", hit.layer, *hit.cache) : hit.layer;
+  const std::string key = hit.key.substr(0, 12);
+  const std::string expected = hit.source ? hit.source->str() : cross.read[0];
+  const std::string actual = hit.source && hit.result ? hit.result->str() : cross.written[0];
   Finding finding{
-      kCacheKeyCollision,
-      Severity::kError,
-      fmt::format("cache key collision in {}, key {}", text_of(hit, "layer"), key.substr(0, 12)),
-      {fmt::format("written with current device {}, hit with current device {}",
-                   index_of(cross.writer), index_of(reader)),
-       fmt::format("none of its {}components changed; absent: {}",
-                   components.is_number() ? components.dump() + ' ' : "", absent)},
-      {{"layer", text_of(hit, "layer")},
-       {"key", key},
-       {"expected", reader},
-       {"actual", cross.writer},
-       {"written_on", cross.writer},
-       {"hit_on", reader},
-       {"components", components},
-       {"key_parts", key_parts(cross)},
-       {"absent", absent},
-       {"location", location},
-       {"confirmed", nullptr}}};
-  if (const std::string op = text_of(hit, "operator"); !op.empty()) {
-    finding.facts["operator"] = op;
-    finding.details.insert(finding.details.begin(),
-                           fmt::format("the entry for {} on \"cuda\"", op));
+      .message = fmt::format("cache key collision in {}, key {}", where, key),
+      .details = {fmt::format("written with {}, hit with {}", listed(cross.written),
+                              listed(cross.read)),
+                  fmt::format("{}; absent: {}",
+                              hit.components > 1 ? fmt::format("none of its {} components changed",
+                                                               *hit.components)
+                                                 : "the key did not change",
+                              listed(cross.absent))},
+      .location = location,
+      .facts = {{"layer", hit.layer},
+                {"key", hit.key},
+                {"expected", expected},
+                {"actual", actual},
+                {"written_on", cross.written[0]},
+                {"hit_on", cross.read[0]},
+                {"components", hit.components ? nlohmann::ordered_json(*hit.components) : nullptr},
+                {"key_parts", key_parts(cross)},
+                {"absent", listed(cross.absent)},
+                {"confirmed", nullptr}},
+      .steps = {{actual, fmt::format("wrote the entry {} of {}", key, where)},
+                {expected, "hit that entry", true}},
+      .shown_by = shown_by};
+  if (hit.cache) finding.facts["cache"] = *hit.cache;
+  if (hit.op) {
+    finding.facts["operator"] = *hit.op;
+    finding.details.insert(finding.details.begin(), "the entry for " + *hit.op + " on \"cuda\"");
+  }
+  if (hit.source) {
+    finding.details.insert(
+        finding.details.begin(),
+        fmt::format("the cached copy on {} no longer equals {} on {}", actual, hit.key, expected));
   }
   return finding;
 }
 
-// A cache of copies on other devices did not notice that their source had changed.
-Finding stale_copy(const Event& stale) {
-  const std::string key = text_of(stale, "key");
-  const std::string absent = "the tensor's version";
-  return {kCacheKeyCollision,
-          Severity::kError,
-          fmt::format("cache key collision in {}, key {}", text_of(stale, "layer"), key),
-          {fmt::format("the cached copy on {} no longer equals {} on {}",
-                       text_of(stale, "copy_device"), key, text_of(stale, "source_device")),
-           "the key did not change with the tensor; absent: " + absent},
-          {{"layer", text_of(stale, "layer")},
-           {"key", key},
-           {"expected", text_of(stale, "source_device")},
-           {"actual", text_of(stale, "copy_device")},
-           {"absent", absent},
-           {"location", text_of(stale, "location")},
-           {"confirmed", nullptr}}};
-}
-
 }  // namespace
 
-Findings find_cache_collisions(const Events& events) {
-  const std::vector<CrossHit> hits = cross_hits(events);
+Findings find_cache_collisions(const Trace& trace) {
+  const std::vector<CrossHit> hits = cross_hits(trace);
   Findings findings;
-  // A compiled graph's output is not on the device that was current when it was compiled.
-  for (const Event* output : events_named(events, "output-misplaced")) {
-    if (text_of(*output, "follows") != "current") continue;
-    if (const CrossHit* cross =
-            first_wrong(hits, text_of(*output, "compile"), text_of(*output, "actual"))) {
-      const std::string origin = text_of(*output, "origin_location");
-      findings.push_back(collision(*cross, origin.empty() ? text_of(*output, "location") : origin));
-    }
+  // Where a layer has several caches, one fault shows under many keys.
+  std::set<std::pair<std::string, std::vector<std::string>>> blamed;
+  const auto blame = [&](const CrossHit* cross, const std::string& location, const auto& event) {
+    if (!cross || (cross->hit->cache && !blamed.emplace(*cross->hit->cache, cross->absent).second))
+      return;
+    findings.push_back(collision(*cross, location, *event.envelope));
+  };
+  // A compiled graph uses another device than the one that it was compiled for.
+  for (const auto& graph : trace.all<events::GraphMisplaced>()) {
+    if (graph->actual == graph->traced) continue;
+    blame(first_wrong(hits, graph->compile, graph->actual), graph->location, graph);
   }
   // Tracing failed on a fake tensor that the cache put on the wrong device.
-  for (const Event* failure : events_named(events, "operator-failed")) {
-    const std::string compile = text_of(*failure, "compile");
-    if (compile.empty() || field_of(*failure, "traced") != true) continue;
-    for (const Event& argument : field_of(*failure, "arguments")) {
-      if (const CrossHit* cross = first_wrong(hits, compile, text_of(argument, "device"))) {
-        findings.push_back(collision(*cross, text_of(*cross->hit, "location")));
-      }
+  for (const auto& failure : trace.all<events::OperatorFailed>()) {
+    if (failure->compile.empty() || !failure->traced) continue;
+    for (const events::Argument& argument : failure->arguments) {
+      const CrossHit* cross = first_wrong(hits, failure->compile, argument.device);
+      blame(cross, cross ? cross->hit->location.value_or("") : "", failure);
     }
   }
-  // Outside a compilation, the fake tensor is itself the result that the script gets.
+  // Outside a compilation, the entry is itself the result that the program gets.
   for (const CrossHit& cross : hits) {
-    if (text_of(*cross.hit, "compile").empty() && !text_of(*cross.hit, "result").empty()) {
-      findings.push_back(collision(cross, text_of(*cross.hit, "location")));
+    const CacheUsed& hit = *cross.hit;
+    if (hit.compile.empty() && !hit.parts &&
+        (!hit.result || hit.source || cross.was_written_on(*hit.result))) {
+      blame(&cross, hit.location.value_or(""), cross.hit);
     }
   }
-  for (const Event* stale : events_named(events, "cache-stale"))
-    findings.push_back(stale_copy(*stale));
   return findings;
 }
 

@@ -1,54 +1,62 @@
 #include "harness/diagnose/diagnose.h"
 
 #include <algorithm>
-#include <set>
 
 namespace crosswire {
 
-Findings diagnose(const Events& events) {
+Findings find_cache_collisions(const Trace& trace);
+Findings find_missing_guards(const Trace& trace);
+Findings find_replica_aliases(const Trace& trace);
+Findings find_cross_device_operators(const Trace& trace);
+Findings find_foreign_launches(const Trace& trace);
+Findings find_failed_processes(const Trace& trace);
+Findings find_failed_guards(const Trace& trace);
+Findings find_stray_contexts(const Trace& trace);
+Findings find_ignored_visible_devices(const Trace& trace);
+
+std::span<const FindingKind> finding_kinds() {
+  static const std::vector<FindingKind> kinds = {
+      {kCacheKeyCollision, find_cache_collisions, {"graphs"}},
+      {"guard-missing", find_missing_guards, {"graphs"}},
+      {"replica-aliases-original", find_replica_aliases, {"replicas"}},
+      {"cross-device-op", find_cross_device_operators, {"dispatcher"}},
+      {"foreign-launch", find_foreign_launches, {"launches"}},
+      {"process-failed", find_failed_processes, {"processes"}},
+      {"guard-failed", find_failed_guards, {"guards"}},
+      {"stray-context", find_stray_contexts, {"launches"}},
+      {"visible-devices-ignored", find_ignored_visible_devices, {"activity"}}};
+  return kinds;
+}
+
+Findings diagnose(const Trace& trace, size_t since) {
+  const size_t gap = trace.first_gap();
   Findings findings;
-  std::set<std::string> seen;
-  for (const auto find : {find_cache_collisions, find_missing_guards, find_reference_faults,
-                          find_replica_aliases, find_cross_device_operators, find_foreign_launches,
-                          find_failed_guards, find_stray_contexts}) {
-    for (Finding& finding : find(events)) {
-      const char* severity = finding.severity == Severity::kError ? "error" : "note";
-      if (seen.insert(severity + finding.message + finding.facts.dump()).second) {
-        findings.push_back(std::move(finding));
-      }
+  std::map<std::string, size_t> positions;
+  for (const FindingKind& kind : finding_kinds()) {
+    for (Finding& finding : kind.find(trace)) {
+      const bool is_error = finding.severity == Severity::kError;
+      const events::Envelope shown_by = finding.shown_by;
+      // A note may only mean that the gap cut the program short.
+      const bool is_in_doubt = gap != kAtTheEnd && (!is_error || shown_by.sequence > gap);
+      if (shown_by.sequence < since || is_in_doubt) continue;
+      finding.kind = kind.name;
+      const std::string identity =
+          (is_error ? "error" : "note") + finding.message + finding.location +
+          finding.facts.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+      const auto [position, is_new] = positions.try_emplace(identity, findings.size());
+      if (is_new) findings.push_back(std::move(finding));
+      if (shown_by.rank) findings[position->second].ranks.insert(*shown_by.rank);
     }
   }
   std::ranges::stable_sort(findings, std::greater(), &Finding::severity);
   return findings;
 }
 
-Findings diagnose_after(Events earlier, const Events& events) {
-  static const std::set<std::string> kCauses = {"guards-installed", "cache-write", "cache-hit",
-                                                "peer-enabled",     "device-used", "tensor-made"};
-  // Outside a compilation, a hit is a symptom of its own.
-  std::erase_if(earlier, [](const Event& event) {
-    const std::string name = text_of(event, "event");
-    return !kCauses.contains(name) || (name == "cache-hit" && text_of(event, "compile").empty());
-  });
-  earlier.insert(earlier.end(), events.begin(), events.end());
-  return diagnose(earlier);
-}
-
-UnattachedProbes unattached_probes(const Events& events) {
-  UnattachedProbes probes;
-  for (const Event* event : events_named(events, "probe-unattached")) {
-    probes.emplace(text_of(*event, "probe"), text_of(*event, "reason"));
-  }
-  return probes;
-}
-
-bool is_blind_to(const UnattachedProbes& unattached, std::string_view kind,
-                 std::string_view layer) {
-  if (kind == kGuardFailed) return unattached.contains("guards");
-  if (kind == kForeignLaunch || kind == kStrayContext) return unattached.contains("launches");
-  if (kind == kCrossDeviceOp) return unattached.contains("dispatcher");
-  if (kind == kReplicaAliasesOriginal) return unattached.contains("replicas");
-  return unattached.contains("graphs") || unattached.contains(std::string(layer));
+bool is_blind_to(const BlindProbes& blind, std::string_view kind, const std::string& layer) {
+  const auto kinds = finding_kinds();
+  const auto found = std::ranges::find(kinds, kind, &FindingKind::name);
+  const auto is_blind = [&](std::string_view probe) { return blind.contains(std::string(probe)); };
+  return is_blind(layer) || (found != kinds.end() && std::ranges::any_of(found->probes, is_blind));
 }
 
 }  // namespace crosswire

@@ -1,40 +1,65 @@
-// Events in, findings out. Nothing here sees a case's name or expectations.
+// A trace in, findings out. Nothing here sees a case's name or expectations.
 #pragma once
 
-#include <map>
-#include <vector>
+#include <cstdint>
+#include <nlohmann/json.hpp>
+#include <span>
 
-#include "harness/diagnose/events.h"
-#include "harness/diagnose/finding.h"
+#include "harness/trace/trace.h"
 
 namespace crosswire {
 
+enum class Severity : std::uint8_t { kNote, kError };
+
+// One thing that happened on one device. A finding's steps tell its story in order.
+struct Step {
+  std::string device;
+  std::string text;
+  bool is_wrong = false;
+};
+
+struct Finding {
+  Severity severity = Severity::kError;
+  std::string message = {};
+  std::vector<std::string> details = {};  // Further lines, for people.
+  std::string location = {};
+  // The same for programs: see docs/findings.md.
+  nlohmann::ordered_json facts = nlohmann::ordered_json::object();
+  std::vector<Step> steps = {};
+  events::Envelope shown_by = {};  // The event that made it certain.
+
+  // diagnose() fills these in.
+  std::string kind = {};
+  std::set<int> ranks = {};
+
+  std::string layer() const { return facts.value("layer", ""); }
+};
+
 using Findings = std::vector<Finding>;
 
-// Errors first, causes before their effects, and each once.
-Findings diagnose(const Events& events);
+struct FindingKind {
+  std::string_view name;
+  Findings (*find)(const Trace&);
+  std::vector<std::string_view> probes;  // If one of them is blind, it may go unseen.
+};
 
-// The findings of `events` alone, though their causes may lie in `earlier`.
-Findings diagnose_after(Events earlier, const Events& events);
+// Causes come before their effects.
+std::span<const FindingKind> finding_kinds();
 
-// Why each probe that could not attach did not, by its name.
-using UnattachedProbes = std::map<std::string, std::string>;
-UnattachedProbes unattached_probes(const Events& events);
+// The one kind that other stages know, as a rerun can confirm it.
+inline constexpr std::string_view kCacheKeyCollision = "cache-key-collision";
+// Each has a probe of its name. PyTorch's compiler's come first, in the order that it asks them.
+inline constexpr auto kCacheLayers = std::to_array<std::string_view>(
+    {"FakeTensorCache", "AOTAutogradCache", "FXGraphCache", "MultiDeviceKernel", "reference"});
+
+// Errors first, and each once. Only the events from `since` on can show a finding, and only those
+// before the first gap: what follows one says nothing about the program.
+Findings diagnose(const Trace& trace, size_t since = 0);
 
 // Whether a finding of this kind and layer could have gone unseen.
-bool is_blind_to(const UnattachedProbes& unattached, std::string_view kind, std::string_view layer);
+bool is_blind_to(const BlindProbes& blind, std::string_view kind, const std::string& layer);
 
 // Takes out the launches of kernels whose whole or bare name matches a glob.
 void drop_launches_of(const std::vector<std::string>& patterns, Events& events);
-
-// The parts of diagnose().
-Findings find_cache_collisions(const Events& events);
-Findings find_missing_guards(const Events& events);
-Findings find_failed_guards(const Events& events);
-Findings find_reference_faults(const Events& events);
-Findings find_replica_aliases(const Events& events);
-Findings find_cross_device_operators(const Events& events);
-Findings find_foreign_launches(const Events& events);
-Findings find_stray_contexts(const Events& events);
 
 }  // namespace crosswire

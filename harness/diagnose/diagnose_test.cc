@@ -1,93 +1,101 @@
 #include "harness/diagnose/diagnose.h"
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
+
+#include "harness/trace/testing.h"
 
 namespace crosswire {
 namespace {
 
-Event cache_event(const char* name, const char* layer, const char* current, const char* compile) {
-  return {
-      {"event", name}, {"layer", layer}, {"key", "k"}, {"current", current}, {"compile", compile}};
-}
-
-Events write_then_hit(std::initializer_list<const char*> layers) {
-  Events events;
+std::vector<AnyEvent> write_then_hit(std::initializer_list<const char*> layers) {
+  std::vector<AnyEvent> list;
   for (const char* layer : layers) {
-    events.push_back(cache_event("cache-write", layer, "cuda:0", "first"));
-    events.push_back(cache_event("cache-hit", layer, "cuda:1", "second"));
+    events::CacheUsed use{layer, "k", false, {{"the current device index", "cuda:0"}}, "first"};
+    list.emplace_back(use);
+    list.emplace_back(
+        events::CacheUsed{layer, "k", true, {{"the current device index", "cuda:1"}}, "second"});
   }
-  return events;
+  return list;
 }
 
-Event misplaced(const char* compile, const char* traced) {
-  return {{"event", "output-misplaced"}, {"compile", compile},   {"follows", "current"},
-          {"traced_device", traced},     {"expected", "cuda:1"}, {"actual", "cuda:0"}};
+events::GraphMisplaced misplaced(const char* compile, int traced) {
+  return {.compile = compile,
+          .follows_current = true,
+          .traced = {traced},
+          .expected = {1},
+          .actual = {0}};
 }
 
-Event failed_operator(const char* name) {
-  return {{"event", "operator-failed"},
-          {"operator", name},
-          {"frame", "File \"a.py\", line 3,"},
-          {"arguments",
-           {{{"name", "self"}, {"device", "cuda:0"}}, {{"name", "other"}, {"device", "cuda:1"}}}}};
+events::OperatorFailed failed_operator(const char* name) {
+  return {.op = name, .arguments = {{"self", {0}}, {"other", {1}}}, .raised_at = "a.py:3"};
 }
 
 TEST(Diagnose, AHitAcrossDevicesWithTheRightResultIsNoFinding) {
-  EXPECT_TRUE(diagnose(write_then_hit({"FXGraphCache"})).empty());
+  EXPECT_TRUE(diagnose(trace_of(write_then_hit({"FXGraphCache"}))).empty());
 }
 
-TEST(Diagnose, TheFirstWrongLayerIsBlamedAlone) {
-  Events events = write_then_hit({"FXGraphCache", "AOTAutogradCache"});
-  events.push_back(misplaced("second", "cuda:1"));
-  const Findings findings = diagnose(events);
+TEST(Diagnose, TheFirstWrongLayerIsBlamedAloneForWhatDiffered) {
+  auto list = write_then_hit({"FXGraphCache", "AOTAutogradCache"});
+  list.emplace_back(misplaced("second", 1));
+  const Findings findings = diagnose(trace_of(list));
   ASSERT_EQ(findings.size(), 1);
   EXPECT_EQ(findings[0].layer(), "AOTAutogradCache");
   EXPECT_EQ(findings[0].facts["written_on"], "cuda:0");
+  EXPECT_EQ(findings[0].facts["absent"], "the current device index");
 }
 
 TEST(Diagnose, AHitInAnotherCompilationIsNotBlamed) {
-  Events events = write_then_hit({"FXGraphCache"});
-  events.push_back(misplaced("third", "cuda:1"));
-  EXPECT_TRUE(diagnose(events).empty());
+  auto list = write_then_hit({"FXGraphCache"});
+  list.emplace_back(misplaced("third", 1));
+  EXPECT_TRUE(diagnose(trace_of(list)).empty());
 }
 
-TEST(Diagnose, ReuseUnderAnotherDeviceIsAMissingGuard) {
-  const Findings findings = diagnose({misplaced("first", "cuda:0"), misplaced("first", "cuda:0")});
+TEST(Diagnose, OneMissingGuardInTwoRanksIsOneFindingThatNamesBoth) {
+  const auto in_rank = [](int rank) {
+    return Event{{.process = 2 + rank, .rank = rank}, misplaced("first", 0)};
+  };
+  const Findings findings = diagnose(trace_of({in_rank(0), in_rank(1)}));
   ASSERT_EQ(findings.size(), 1);
-  EXPECT_EQ(findings[0].kind, kGuardMissing);
+  EXPECT_EQ(findings[0].kind, "guard-missing");
+  EXPECT_THAT(findings[0].ranks, testing::ElementsAre(0, 1));
+  EXPECT_EQ(findings[0].steps.size(), 2);
+}
+
+TEST(Diagnose, AGapHidesOnlyWhatFollowsIt) {
+  EXPECT_EQ(diagnose(trace_of({misplaced("first", 0), events::Gap()})).size(), 1);
+  EXPECT_TRUE(diagnose(trace_of({events::Gap(), misplaced("first", 0)})).empty());
 }
 
 TEST(Diagnose, ACrossDeviceOperatorIsAnErrorOnlyIfItsOwnExceptionEscapes) {
-  const auto severity_with = [](const char* traceback) {
-    const Event exception = {{"event", "exception"}, {"traceback", traceback}};
-    return diagnose({failed_operator("aten::add.Tensor"), exception}).at(0).severity;
+  const auto severity_with = [](int line, const char* message) {
+    const events::Exception exception{.message = message, .frames = {{"a.py", line}}};
+    return diagnose(trace_of({failed_operator("aten::add.Tensor"), exception})).at(0).severity;
   };
-  EXPECT_EQ(severity_with("File \"a.py\", line 3, in f\nfound cuda:0 and cuda:1"),
-            Severity::kError);
-  EXPECT_EQ(severity_with("File \"a.py\", line 30, in f\nexpected cuda:1"), Severity::kNote);
-  EXPECT_EQ(severity_with("File \"a.py\", line 3, in f\nZeroDivisionError"), Severity::kNote);
+  EXPECT_EQ(severity_with(3, "found cuda:0 and cuda:1"), Severity::kError);
+  EXPECT_EQ(severity_with(30, "expected cuda:1"), Severity::kNote);
+  EXPECT_EQ(severity_with(3, "division by zero"), Severity::kNote);
 }
 
 TEST(Diagnose, ACopyThatFailsIsNoCrossDeviceOperator) {
-  EXPECT_TRUE(diagnose({failed_operator("aten::copy_")}).empty());
+  EXPECT_TRUE(diagnose(trace_of({failed_operator("aten::copy_")})).empty());
 }
 
-TEST(Diagnose, ALogCutAtAnyByteKeepsItsWholeLines) {
-  const std::string line = misplaced("first", "cuda:0").dump();
-  const std::string log = line + '\n' + line;
-  for (size_t size = line.size(); size < log.size(); ++size) {
-    EXPECT_EQ(parse_events(log.substr(0, size)).size(), 1) << size;
-  }
-}
-
-TEST(Diagnose, EventsOfTheWrongShapeAreHarmless) {
-  const Events events = parse_events(R"([1]
-{"event": "operator-failed", "operator": "aten::add", "arguments": 3}
-{"event": "guard-failed", "reason": "device index", "moved": [null]}
-{"event": "replica-alias", "module_devices": {}}
-{"event": "cache-hit", "key": []})");
-  EXPECT_EQ(events.size(), 4);
-  EXPECT_TRUE(diagnose(events).empty());
+TEST(Diagnose, AChildsFailureIsAFindingOnlyIfItUsedADeviceAndNobodyLooked) {
+  const auto count = [](std::vector<AnyEvent> list) {
+    list.insert(list.begin(),
+                {from(3, events::ProcessStarted{{2, kMain}}), from(3, events::DeviceUsed{{0}})});
+    return diagnose(trace_of(list)).size();
+  };
+  const Event crash = from(3, events::ProcessEnded{3, -11});
+  EXPECT_EQ(count({crash}), 1);
+  EXPECT_EQ(count({events::ProcessEnded{3, 0}}), 0);
+  EXPECT_EQ(count({crash, events::EndingSeen{3}}), 0);
+  EXPECT_EQ(count({events::EndingSeen{3, /*stopped=*/true}, events::ProcessEnded{3, -15}}), 0);
+  EXPECT_EQ(count({crash, events::EndingSeen{3, /*stopped=*/true}}), 1);
+  // Through a shell, which passes the status on or does not.
+  EXPECT_EQ(count({crash, events::ProcessEnded{2, 139}, events::EndingSeen{2}}), 0);
+  EXPECT_EQ(count({crash, events::ProcessEnded{2, 0}, events::EndingSeen{2}}), 1);
+  EXPECT_TRUE(diagnose(trace_of({events::ProcessEnded{4, 1}})).empty());
 }
 
 }  // namespace

@@ -6,74 +6,64 @@
 
 #include "harness/base/text.h"
 #include "harness/diagnose/diagnose.h"
-#include "harness/diagnose/frames.h"
+#include "harness/trace/native_frames.h"
 
 namespace crosswire {
 namespace {
 
+using events::ContextCreated;
+using events::LaunchCrossed;
+
 constexpr size_t kLongestName = 100;
 
-std::string device_in(const Event& event, const char* field) {
-  return "cuda:" + field_of(event, field).dump();
-}
-
-// An event of this name, about the same device in the same process, that also satisfies `fits`.
-template <class Fits>
-bool goes_with(const Events& events, const char* name, const Event& other, const Fits& fits) {
-  return std::ranges::any_of(events_named(events, name), [&](const Event* event) {
-    return field_of(*event, "pid") == field_of(other, "pid") &&
-           field_of(*event, "device") == field_of(other, "device") && fits(*event);
-  });
-}
-
-bool is_a_copy(const Event& launch) {
-  return contains(text_of(launch, "kernel"), "copy_kernel_cuda") ||
-         std::ranges::any_of(field_of(launch, "frames"), [](const Event& frame) {
-           return text_of(frame, "function").starts_with("at::native::copy_(");
+bool is_a_copy(const LaunchCrossed& launch) {
+  return contains(launch.kernel, "copy_kernel_cuda") ||
+         std::ranges::any_of(launch.frames, [](const events::NativeFrame& frame) {
+           return frame.function.starts_with("at::native::copy_(");
          });
 }
 
 // PyTorch turns peer access on at its first copy, which says nothing of what the program means.
-bool is_deliberate(const Events& events, const Event& launch) {
-  if (text_of(launch, "through") != "memory") return false;
-  return is_a_copy(launch) || bare_name(text_of(launch, "kernel")).starts_with("nccl") ||
-         goes_with(events, "peer-enabled", launch, [&](const Event& enabled) {
-           return field_of(enabled, "peer") == field_of(launch, "owner") &&
-                  !is_framework_library(text_of(enabled, "by"));
+bool is_deliberate(const Trace& trace, const Entry<LaunchCrossed>& launch) {
+  if (launch->through != events::Through::kMemory) return false;
+  return is_a_copy(*launch) || bare_name(launch->kernel).starts_with("nccl") ||
+         std::ranges::any_of(trace.all<events::PeerEnabled>(), [&](const auto& enabled) {
+           return enabled.process() == launch.process() && enabled->device == launch->device &&
+                  enabled->peer.value_or(launch->owner) == launch->owner &&
+                  !is_framework_library(enabled->by);
          });
 }
 
-Finding foreign_launch(const Event& launch) {
-  const std::string kernel = text_of(launch, "kernel");
-  const std::string through = text_of(launch, "through");
-  const std::string device = device_in(launch, "device");
-  const std::string owner = device_in(launch, "owner");
-  const std::string location = text_of(launch, "location");
-  const Event& parameter = field_of(launch, "parameter");
-  std::vector<std::string> details;
-  if (field_of(launch, "failed") == true) {
-    details.emplace_back("the driver refused it");
-  } else if (parameter.is_null()) {
-    details.emplace_back("this driver took it, but others refuse it");
+Finding foreign_launch(const Entry<LaunchCrossed>& launch) {
+  const std::string name =
+      launch->kernel.size() > kLongestName ? bare_name(launch->kernel) : launch->kernel;
+  const std::string through = events::name_of(launch->through);
+  const std::string device = launch->device.str();
+  const std::string owner = launch->owner.str();
+  Finding finding{
+      .message = fmt::format("kernel {} was launched on {} with {} of {}", name, device,
+                             through == "memory" ? through : "a " + through, owner),
+      .location = launch->location,
+      .facts = {{"kernel", launch->kernel},
+                {"through", through},
+                {"parameter",
+                 launch->parameter ? nlohmann::ordered_json(*launch->parameter) : nullptr},
+                {"expected", owner},
+                {"actual", device}},
+      .steps = {{owner, "owns the " + through},
+                {device, fmt::format("launched {} with it", name), true}},
+      .shown_by = *launch.envelope};
+  if (launch->failed) {
+    finding.details.emplace_back("the driver refused it");
+  } else if (!launch->parameter) {
+    finding.details.emplace_back("this driver took it, but others refuse it");
   } else {
-    details.push_back(
-        fmt::format("parameter {} points there; that needs peer access, and is not "
-                    "ordered with the work of {}",
-                    parameter.dump(), owner));
+    finding.details.push_back(fmt::format(
+        "parameter {} points there; that needs peer access, and is not ordered with the work of {}",
+        *launch->parameter, owner));
   }
-  if (!location.empty()) details.push_back("launched at " + location);
-  return {kForeignLaunch,
-          Severity::kError,
-          fmt::format("kernel {} was launched on {} with {} of {}",
-                      kernel.size() > kLongestName ? bare_name(kernel) : kernel, device,
-                      through == "memory" ? through : "a " + through, owner),
-          details,
-          {{"kernel", kernel},
-           {"through", through},
-           {"parameter", parameter},
-           {"expected", owner},
-           {"actual", device},
-           {"location", location}}};
+  if (!launch->location.empty()) finding.details.push_back("launched at " + launch->location);
+  return finding;
 }
 
 bool is_a_selection(const std::string& call) {
@@ -83,74 +73,79 @@ bool is_a_selection(const std::string& call) {
 }
 
 // The Python function, or else the innermost native one that has a name and is more than a guard.
-std::string call_behind(const Event& creation) {
-  if (std::string call = text_of(creation, "call"); !call.empty()) return call;
-  for (const Event& frame : field_of(creation, "frames")) {
-    const std::string function = text_of(frame, "function");
+std::string call_behind(const ContextCreated& creation) {
+  if (!creation.call.empty()) return creation.call;
+  for (const events::NativeFrame& frame : creation.frames) {
+    const std::string& function = frame.function;
     const bool is_a_guard = function.starts_with("c10::cuda::") && contains(function, "Device(");
-    if (function.empty() || is_a_guard || is_below_pytorch(text_of(frame, "file"))) continue;
-    return bare_name(function);
+    if (!function.empty() && !is_a_guard && !is_below_pytorch(frame.file))
+      return bare_name(function);
   }
   return "an unnamed function";
 }
 
 enum class Use : std::uint8_t { kNone, kByCompiler, kByScript };
 
-Use use_of(const Events& events, const Event& creation) {
-  const auto made_tensor = [&](bool compiling) {
-    return goes_with(events, "tensor-made", creation, [&](const Event& made) {
-      return (field_of(made, "compiling") == true) == compiling;
-    });
-  };
-  const bool is_in_a_graph =
-      std::ranges::any_of(events_named(events, "graph-compiled"), [&](const Event* graph) {
-        return field_of(*graph, "pid") == field_of(creation, "pid") &&
-               std::ranges::count(field_of(*graph, "devices"), field_of(creation, "device")) > 0;
-      });
-  if (is_in_a_graph || made_tensor(false)) return Use::kByScript;
-  if (made_tensor(true)) return Use::kByCompiler;
-  const auto any = [](const Event&) { return true; };
-  return goes_with(events, "device-used", creation, any) ? Use::kByScript : Use::kNone;
+// By process and index. Each loop overrides the one before, as it knows better who asked.
+std::map<std::pair<int, int>, Use> uses_of_devices(const Trace& trace) {
+  std::map<std::pair<int, int>, Use> uses;
+  for (const auto& used : trace.all<events::DeviceUsed>()) {
+    uses[{used.process(), used->device.index}] = Use::kByScript;
+  }
+  for (const bool compiling : {true, false}) {
+    for (const auto& made : trace.all<events::TensorMade>()) {
+      if (made->compiling != compiling) continue;
+      uses[{made.process(), made->device.index}] = compiling ? Use::kByCompiler : Use::kByScript;
+    }
+  }
+  for (const auto& graph : trace.all<events::GraphCompiled>()) {
+    for (const auto& device : graph->devices)
+      uses[{graph.process(), device.index}] = Use::kByScript;
+  }
+  return uses;
 }
 
 }  // namespace
 
-Findings find_foreign_launches(const Events& events) {
+Findings find_foreign_launches(const Trace& trace) {
   Findings findings;
-  for (const Event* launch : events_named(events, "launch-crossed")) {
-    if (!is_deliberate(events, *launch)) findings.push_back(foreign_launch(*launch));
+  for (const auto& launch : trace.all<LaunchCrossed>()) {
+    if (!is_deliberate(trace, launch)) findings.push_back(foreign_launch(launch));
   }
   return findings;
 }
 
-Findings find_stray_contexts(const Events& events) {
+Findings find_stray_contexts(const Trace& trace) {
+  auto uses = uses_of_devices(trace);
   Findings findings;
-  for (const Event* creation : events_named(events, "context-created")) {
+  for (const auto& creation : trace.all<ContextCreated>()) {
     const std::string call = call_behind(*creation);
-    const Use use = use_of(events, *creation);
+    const Use use = uses[{creation.process(), creation->device.index}];
     if (use == Use::kByScript || is_a_selection(call)) continue;
-    const std::string device = device_in(*creation, "device");
-    const std::string location = text_of(*creation, "location");
+    const std::string device = creation->device.str();
+    const std::string& location = creation->location;
     findings.push_back(
-        {kStrayContext,
-         Severity::kNote,
-         fmt::format(
+        {.severity = Severity::kNote,
+         .message = fmt::format(
              "{} got a context, but {}", device,
              use == Use::kNone ? "no memory and no kernel" : "only for the compiler's own tensors"),
-         {fmt::format("made by {}{}{}", call, location.empty() ? "" : " at ", location)},
-         {{"actual", device}, {"call", call}, {"location", location}}});
+         .details = {fmt::format("made by {}{}{}", call, location.empty() ? "" : " at ", location)},
+         .location = location,
+         .facts = {{"actual", device}, {"call", call}},
+         .steps = {{device, call + " made a context here"}},
+         .shown_by = *creation.envelope});
   }
   return findings;
 }
 
 void drop_launches_of(const std::vector<std::string>& patterns, Events& events) {
   std::erase_if(events, [&](const Event& event) {
-    if (text_of(event, "event") != "launch-crossed") return false;
-    const std::string kernel = text_of(event, "kernel");
-    return std::ranges::any_of(patterns, [&](const std::string& pattern) {
-      return pattern == kernel || fnmatch(pattern.c_str(), kernel.c_str(), 0) == 0 ||
-             fnmatch(pattern.c_str(), bare_name(kernel).c_str(), 0) == 0;
-    });
+    const auto* launch = std::get_if<LaunchCrossed>(&event.body);
+    return launch && std::ranges::any_of(patterns, [&](const std::string& pattern) {
+             const std::string& kernel = launch->kernel;
+             return pattern == kernel || fnmatch(pattern.c_str(), kernel.c_str(), 0) == 0 ||
+                    fnmatch(pattern.c_str(), bare_name(kernel).c_str(), 0) == 0;
+           });
   });
 }
 

@@ -8,6 +8,9 @@
 namespace crosswire {
 namespace {
 
+using events::Argument;
+using events::OperatorFailed;
+
 // These may take tensors of several devices, so their failure has another cause.
 bool may_span_devices(const std::string& op) {
   const std::string name = op.substr(0, op.find('.'));
@@ -18,74 +21,81 @@ bool may_span_devices(const std::string& op) {
 }
 
 // Fills fetch a scalar from whichever device has it.
-bool is_scalar_value(const Event& argument) {
-  return field_of(argument, "dim") == 0 && text_of(argument, "name").starts_with("value");
+bool is_scalar_value(const Argument& argument) {
+  return argument.dim == 0 && argument.name.starts_with("value");
 }
 
-// Whether an exception that ended a process or a thread, after this failure, came from it.
-// The traceback's text is searched because DataParallel and multiprocessing pass on only that.
-bool escaped(const Event* failure, const std::vector<const Event*>& exceptions,
-             const std::string& stray) {
-  return std::ranges::any_of(exceptions, [&](const Event* exception) {
-    const std::string traceback = text_of(*exception, "traceback");
-    const bool names_device = contains(traceback, stray) || contains(traceback, "same device");
-    return exception > failure && names_device && contains(traceback, text_of(*failure, "frame"));
-  });
+// Whether the exception is the operator's own, or was raised while that was being handled.
+bool came_from(const events::Exception& exception, const OperatorFailed& failure,
+               const Argument& stray) {
+  const std::string text = exception.message + exception.earlier_messages;
+  const auto is_there = [&](const auto& frame) { return frame.location() == failure.raised_at; };
+  return (contains(text, stray.device.str()) || contains(text, "same device")) &&
+         (failure.raised_at.empty() || std::ranges::any_of(exception.frames, is_there) ||
+          std::ranges::any_of(exception.earlier_frames, is_there));
 }
 
-Finding describe_failure(const Event& failure, const Event& stray, const Event& settled) {
-  const std::string op = text_of(failure, "operator");
-  const std::string made_at = text_of(stray, "made_at");
-  const std::string location = text_of(failure, "location");
-  Finding finding{kCrossDeviceOp,
-                  Severity::kError,
-                  fmt::format("cross-device {}: argument {} is on {}, but {} is on {}", op,
-                              text_of(stray, "name"), text_of(stray, "device"),
-                              text_of(settled, "name"), text_of(settled, "device")),
-                  {},
-                  {{"operator", op},
-                   {"argument", text_of(stray, "name")},
-                   {"expected", text_of(settled, "device")},
-                   {"actual", text_of(stray, "device")},
-                   {"replica", field_of(failure, "replica")},
-                   {"made_at", made_at.empty() ? Event() : Event(made_at)},
-                   {"location", location}}};
-  if (const Event& replica = field_of(failure, "replica"); replica.is_number()) {
-    finding.details.push_back(
-        fmt::format("in replica {}, on {}", replica.dump(), text_of(failure, "replica_device")));
+Finding describe_failure(const Entry<OperatorFailed>& failure, const Argument& stray,
+                         const Argument& settled) {
+  using Json = nlohmann::ordered_json;
+  const std::string expected = settled.device.str();
+  const std::string actual = stray.device.str();
+  Finding finding{.message = fmt::format("cross-device {}: argument {} is on {}, but {} is on {}",
+                                         failure->op, stray.name, actual, settled.name, expected),
+                  .location = failure->location,
+                  .facts = {{"operator", failure->op},
+                            {"argument", stray.name},
+                            {"expected", expected},
+                            {"actual", actual},
+                            {"replica", failure->replica ? Json(*failure->replica) : Json()},
+                            {"made_at", stray.made_at.empty() ? Json() : Json(stray.made_at)}},
+                  .steps = {{actual, "holds the argument " + stray.name},
+                            {expected, fmt::format("ran {} with it", failure->op), true}},
+                  .shown_by = *failure.envelope};
+  std::vector<std::string>& details = finding.details;
+  if (failure->replica && failure->replica_device) {
+    details.push_back(
+        fmt::format("in replica {}, on {}", *failure->replica, failure->replica_device->str()));
   }
-  if (!location.empty()) finding.details.push_back("called at " + location);
-  if (field_of(failure, "traced") == true) finding.details.emplace_back("found while tracing");
-  if (!made_at.empty()) finding.details.push_back("the stray tensor was made at " + made_at);
+  if (!failure->location.empty()) details.push_back("called at " + failure->location);
+  if (failure->traced) details.emplace_back("found while tracing");
+  if (!stray.made_at.empty()) details.push_back("the stray tensor was made at " + stray.made_at);
   return finding;
 }
 
 }  // namespace
 
-Findings find_cross_device_operators(const Events& events) {
-  const auto exceptions = events_named(events, "exception");
+Findings find_cross_device_operators(const Trace& trace) {
+  const auto exceptions = trace.all<events::Exception>();
   Findings findings;
-  for (const Event* failure : events_named(events, "operator-failed")) {
-    if (may_span_devices(text_of(*failure, "operator"))) continue;
-    std::vector<Event> arguments;
-    std::ranges::remove_copy_if(field_of(*failure, "arguments"), std::back_inserter(arguments),
-                                is_scalar_value);
+  std::map<std::string, int64_t> times_caught;
+  for (const auto& failure : trace.all<OperatorFailed>()) {
+    if (may_span_devices(failure->op)) continue;
+    std::vector<Argument> arguments = failure->arguments;
+    std::erase_if(arguments, is_scalar_value);
     // The right device is the replica's, and otherwise the first argument's.
-    auto settled = std::ranges::find_if(arguments, [&](const Event& argument) {
-      return text_of(argument, "device") == text_of(*failure, "replica_device");
-    });
+    auto settled = std::ranges::find_if(
+        arguments, [&](const Argument& one) { return one.device == failure->replica_device; });
     if (settled == arguments.end()) settled = arguments.begin();
-    const auto stray = std::ranges::find_if(arguments, [&](const Event& argument) {
-      return text_of(argument, "device") != text_of(*settled, "device");
-    });
+    const auto stray = std::ranges::find_if(
+        arguments, [&](const Argument& one) { return one.device != settled->device; });
     if (stray == arguments.end()) continue;
 
-    Finding finding = describe_failure(*failure, *stray, *settled);
-    if (!escaped(failure, exceptions, text_of(*stray, "device"))) {
-      finding.severity = Severity::kNote;
-      finding.details.emplace_back("the script caught the error");
-    }
-    findings.push_back(std::move(finding));
+    Finding& finding = findings.emplace_back(describe_failure(failure, *stray, *settled));
+    const auto escape = std::ranges::find_if(exceptions, [&](const auto& exception) {
+      return exception.sequence() > failure.sequence() && came_from(*exception, *failure, *stray);
+    });
+    if (escape != exceptions.end()) continue;
+    finding.severity = Severity::kNote;
+    times_caught[finding.message + finding.location] += failure->times;
+  }
+  for (Finding& finding : findings) {
+    if (finding.severity != Severity::kNote) continue;
+    const int64_t times = times_caught[finding.message + finding.location];
+    finding.facts["times"] = times;
+    finding.details.push_back(times == 1
+                                  ? "the script caught the error"
+                                  : fmt::format("the script caught the error {} times", times));
   }
   return findings;
 }

@@ -79,7 +79,7 @@ fs::path install(std::vector<std::string> requirements, const Environment& envir
 
 void add_dependencies(const Case& subject, Environment& environment) {
   const Header& header = subject.header;
-  const bool cannot_run = !header.real_cuda.empty() && !environment.provider.is_real();
+  const bool cannot_run = environment.provider.lacks(header) != nullptr;
   if (environment.release.empty() || cannot_run || !needs_installing(header, environment.python)) {
     return;
   }
@@ -98,7 +98,7 @@ void add_dependencies(const Case& subject, Environment& environment) {
 }
 
 std::string pinned_release(const Header& header) {
-  static const std::regex kPin(R"( *== *(\d+\.\d+(\.\d+)?) *)");
+  static const std::regex kPin(R"( *== *(\d+\.\d+(\.\d+)?)(\+[\w.]+)? *)");
   for (const Requirement& dependency : header.dependencies) {
     std::smatch pin;
     if (dependency.package == "torch" && std::regex_match(dependency.versions.text(), pin, kPin)) {

@@ -43,20 +43,24 @@ void add_provider(const Environment& environment, const EnvironmentChoice& choic
   const Provider& provider = environment.provider;
   variables["CROSSWIRE_PROVIDER"] = provider.name;
   variables["CROSSWIRE_PROVIDER_LIBRARY"] =
-      provider.is_real() ? environment.python.torch_root / "lib/libtorch_cuda.so"
-                         : environment.runtime / "site/crosswire_emulated/libcrosswire_emulated.so";
+      provider.has(Capability::kRealCuda)
+          ? environment.python.torch_root / "lib/libtorch_cuda.so"
+          : environment.runtime / "site/crosswire_emulated/libcrosswire_emulated.so";
+  variables["CROSSWIRE_LAUNCH_LIBRARY"] =  // For the pytest plugin.
+      provider.has(Capability::kRealCuda) ? library_folder() / "libcrosswire_launches.so" : "";
   variables["CROSSWIRE_DEVICE_COUNT"] = std::to_string(environment.devices);
   variables["CROSSWIRE_TORCH_LIBRARY"] = environment.python.torch_root / "lib/libtorch_cpu.so";
   variables["CROSSWIRE_HEADER_DIR"] = cache_root() / "headers";
   variables["CROSSWIRE_KERNEL_DIR"] = cache_root() / "kernels";
-  if (choice.memory && provider.is_real()) {
+  if (choice.memory && provider.has(Capability::kRealCuda)) {
     throw UsageError("--memory is the emulated provider's option; add --devices emulated");
   }
   if (choice.memory) variables["CROSSWIRE_DEVICE_MEMORY"] = std::to_string(*choice.memory);
-  variables.erase("CUDA_VISIBLE_DEVICES");  // The caller's setting has chosen the real GPUs.
+  // The caller's settings have chosen the real GPUs.
+  for (const char* name : {"CUDA_VISIBLE_DEVICES", "CROSSWIRE_LEASE"}) variables.erase(name);
   if (provider.name == kNative) {
-    variables["CUDA_VISIBLE_DEVICES"] =
-        visible_devices({provider.gpus.begin(), provider.gpus.begin() + environment.devices});
+    lease_gpus({provider.gpus.begin(), provider.gpus.begin() + environment.devices}, variables);
+    preload("libcrosswire_lease.so", variables);
   } else if (provider.name == kSplit) {
     variables["CROSSWIRE_SPLIT"] =
         fmt::format("{},{},{}", provider.gpus.at(0).uuid, environment.devices,
@@ -68,7 +72,8 @@ void add_provider(const Environment& environment, const EnvironmentChoice& choic
 }  // namespace
 
 bool wants_cuda(const EnvironmentChoice& choice, int devices) {
-  return choose_provider(choice.provider, devices, machine_for(choice), {}).is_real();
+  return choose_provider(choice.provider, devices, machine_for(choice), {})
+      .has(Capability::kRealCuda);
 }
 
 Environment prepare_environment(const EnvironmentChoice& given, int devices, Variables variables) {
@@ -78,7 +83,8 @@ Environment prepare_environment(const EnvironmentChoice& given, int devices, Var
     throw UsageError("--peer-access is the split provider's option; add --devices split");
   }
   const Machine machine = machine_for(choice);
-  const bool with_cuda = choose_provider(choice.provider, devices, machine, {}).is_real();
+  const bool with_cuda =
+      choose_provider(choice.provider, devices, machine, {}).has(Capability::kRealCuda);
   Environment environment;
   environment.devices = devices;
   if (choice.python.empty()) {
@@ -112,14 +118,16 @@ Environment prepare_environment(const EnvironmentChoice& given, int devices, Var
 }
 
 Variables without_provider(Variables variables) {
-  variables.erase("CROSSWIRE_PROVIDER");
+  for (const char* name : {"CROSSWIRE_PROVIDER", "CROSSWIRE_EVENTS", "CROSSWIRE_PROBES"}) {
+    variables.erase(name);
+  }
   return variables;
 }
 
 Variables callers_variables() {
   Variables variables = inherited_variables();
-  for (const char* name :
-       {"CROSSWIRE_EVENTS", "CROSSWIRE_FAULT", "CROSSWIRE_FORCE_MISS", "CROSSWIRE_SEED"}) {
+  for (const char* name : {"CROSSWIRE_EVENTS", "CROSSWIRE_PROBES", "CROSSWIRE_FAULT",
+                           "CROSSWIRE_FORCE_MISS", "CROSSWIRE_SEED"}) {
     variables.erase(name);
   }
   return variables;

@@ -3,10 +3,12 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <glob.h>
 
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "fixtures/common/visible.h"
 #include "fixtures/cuda/uuid.h"
 #include "harness/base/errors.h"
 #include "harness/base/files.h"
@@ -37,7 +39,9 @@ nlohmann::json ask_driver() {
   }
   if (status == cuda::kNoDevice) return {{"absence", "no GPU is visible"}};
   if (status != cuda::kSuccess) {
-    return {{"absence", fmt::format("the NVIDIA driver does not start (CUDA error {})", status)}};
+    constexpr cuda::Status kOnlyAStub = 34;  // As in an image for building.
+    return {{"absence", fmt::format("the NVIDIA driver does not start (CUDA error {})", status)},
+            {"failed", status != kOnlyAStub}};
   }
   return {{"gpus", gpus}, {"cuda", version / 1000}};
 }
@@ -57,7 +61,17 @@ nlohmann::json ask_driver_in_child() {
   write_end.close();
   const auto facts = nlohmann::json::parse(read_all(answer, "ask the driver"), nullptr, false);
   wait_for(child);
-  return facts.is_object() ? facts : nlohmann::json{{"absence", "the NVIDIA driver crashed"}};
+  return facts.is_object()
+             ? facts
+             : nlohmann::json{{"absence", "the NVIDIA driver crashed"}, {"failed", true}};
+}
+
+// The kernel's driver makes one for each GPU, and a container gets those of its own.
+bool has_gpu_nodes() {
+  glob_t nodes = {};
+  const bool found = glob("/dev/nvidia[0-9]*", 0, nullptr, &nodes) == 0;
+  globfree(&nodes);
+  return found;
 }
 
 }  // namespace
@@ -72,6 +86,11 @@ Machine survey_machine() {
   for (const auto& gpu : facts.value("gpus", nlohmann::json::array())) {
     machine.gpus.push_back({gpu.at(0), gpu.at(1)});
   }
+  const auto setting = variables.find(kVisibleDevices);
+  const bool hides_all = setting != variables.end() &&
+                         (trim(setting->second).empty() || setting->second.starts_with('-'));
+  machine.is_broken =
+      machine.gpus.empty() && !hides_all && (facts.value("failed", false) || has_gpu_nodes());
   machine.gpus = allotted_by_ctest(machine.gpus, variables);
   return machine;
 }

@@ -17,7 +17,8 @@ struct Machine {
   std::vector<Gpu> gpus;                              // Those that this process may use.
   int cuda_major = 0;                                 // The newest that its driver runs.
   std::string absence = "there is no NVIDIA driver";  // Why there are none, if so.
-  bool is_split = false;  // They are the devices of an outer `crosswire exec`.
+  bool is_split = false;   // They are the devices of an outer `crosswire exec`.
+  bool is_broken = false;  // It has GPUs, and the driver does not give them.
 };
 
 // Honours CUDA_VISIBLE_DEVICES and CTest's allotment. Call it before any thread starts.

@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <charconv>
+#include <algorithm>
 
+#include "fixtures/common/visible.h"
 #include "fixtures/split/layout.h"
 #include "harness/base/errors.h"
 #include "harness/base/files.h"
@@ -19,13 +20,17 @@ std::string count_of_gpus(const Machine& machine) {
                                   : fmt::format("there are {} GPUs", machine.gpus.size());
 }
 
+long needed_major(const std::optional<std::string>& torch_cuda) {
+  return torch_cuda ? std::strtol(torch_cuda->c_str(), nullptr, 10) : 12;
+}
+
 // Empty if there is none.
 std::string obstacle_to(const std::string& provider, int devices, const Machine& machine,
                         const std::optional<std::string>& torch_cuda) {
   if (provider == kEmulated) return {};
   if (machine.gpus.empty()) return machine.absence;
   if (torch_cuda && torch_cuda->empty()) return "this PyTorch is not a CUDA build";
-  const long major = torch_cuda ? std::strtol(torch_cuda->c_str(), nullptr, 10) : 12;
+  const long major = needed_major(torch_cuda);
   if (major > machine.cuda_major) {
     return fmt::format("the driver runs CUDA {}, and CUDA {} is needed", machine.cuda_major, major);
   }
@@ -41,6 +46,16 @@ std::string obstacle_to(const std::string& provider, int devices, const Machine&
 
 }  // namespace
 
+bool Provider::has(Capability capability) const {
+  return name == kNative || (name == kSplit && capability != Capability::kNccl);
+}
+
+const Need* Provider::lacks(const Header& header) const {
+  const auto found =
+      std::ranges::find_if(header.needs, [&](const Need& need) { return !has(need.capability); });
+  return found == header.needs.end() ? nullptr : &*found;
+}
+
 Provider choose_provider(const std::string& requested, int devices, const Machine& machine,
                          const std::optional<std::string>& torch_cuda) {
   Provider provider{requested, "it was asked for", machine.gpus};
@@ -52,34 +67,34 @@ Provider choose_provider(const std::string& requested, int devices, const Machin
       if (obstacle.empty()) break;
       provider.reason = obstacle;
     }
+    // A GPU runner that has broken must not go on passing on the emulator.
+    const bool is_cpu_build = torch_cuda && torch_cuda->empty();
+    const bool is_too_old = !machine.gpus.empty() && needed_major(torch_cuda) > machine.cuda_major;
+    if (machine.is_broken || (is_too_old && !is_cpu_build)) {
+      throw Unusable(fmt::format(
+          "this machine has a GPU that cannot be used: {}; repair that, or use --devices emulated",
+          provider.reason));
+    }
   } else if (const auto obstacle = obstacle_to(requested, devices, machine, torch_cuda);
              !obstacle.empty()) {
     throw Unusable(
         fmt::format("the {} provider is not available: {}; --devices emulated needs no GPU",
                     requested, obstacle));
   }
-  if (provider.name != kNative) provider.gpus.resize(provider.is_real() ? 1 : 0);
+  if (provider.name != kNative) provider.gpus.resize(provider.has(Capability::kRealCuda) ? 1 : 0);
   if (provider.name == kNative && machine.is_split) {
     provider.reason += "; its GPUs are really one, which an outer crosswire has split";
   }
   return provider;
 }
 
-std::string visible_devices(const std::vector<Gpu>& gpus,
-                            const std::optional<std::string>& selection) {
+void lease_gpus(const std::vector<Gpu>& gpus, Variables& variables) {
   std::vector<std::string> uuids;
-  if (!selection) {
-    for (const Gpu& gpu : gpus) uuids.push_back(gpu.uuid);
-  } else {
-    for (std::string_view entry : split(*selection, ',')) {
-      entry = trim(entry);
-      size_t index = gpus.size();
-      std::from_chars(entry.data(), entry.data() + entry.size(), index);
-      if (index >= gpus.size()) break;
-      uuids.push_back(gpus[index].uuid);
-    }
-  }
-  return fmt::format("{}", fmt::join(uuids, ","));
+  std::ranges::transform(gpus, std::back_inserter(uuids), &Gpu::uuid);
+  const auto own = variables.find(kVisibleDevices);
+  const std::string chosen = by_uuid(uuids, own == variables.end() ? nullptr : own->second.c_str());
+  variables[kVisibleDevices] = chosen;
+  variables["CROSSWIRE_LEASE"] = by_uuid(uuids, nullptr);
 }
 
 void preload(const char* library, Variables& variables) {

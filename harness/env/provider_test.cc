@@ -7,6 +7,11 @@
 namespace crosswire {
 namespace {
 
+std::string visible_devices(const std::vector<Gpu>& gpus, Variables variables = {}) {
+  lease_gpus(gpus, variables);
+  return variables["CUDA_VISIBLE_DEVICES"];
+}
+
 Machine machine_with(size_t gpus, int cuda_major = 13) {
   Machine machine{{}, cuda_major};
   for (size_t i = 0; i < gpus; ++i) machine.gpus.push_back({"GPU-" + std::to_string(i), "Card"});
@@ -25,8 +30,6 @@ TEST(Provider, AutoTakesTheFirstThatCanServeAndSaysWhy) {
   EXPECT_EQ(choice(machine_with(1), 9), "emulated: split gives at most 8 devices, not 9");
   EXPECT_EQ(choice(machine_with(1), 2, "11.8"), "emulated: split needs CUDA 12 or 13, not 11");
   EXPECT_EQ(choice(machine_with(2), 2, ""), "emulated: this PyTorch is not a CUDA build");
-  EXPECT_EQ(choice(machine_with(2, 12)),
-            "emulated: the driver runs CUDA 12, and CUDA 13 is needed");
   EXPECT_EQ(choice(machine_with(0)), "emulated: there is no NVIDIA driver");
 }
 
@@ -39,8 +42,17 @@ TEST(Provider, OneThatWasAskedForNeverFallsBack) {
 TEST(Provider, ACasesOwnVisibleDevicesChooseAmongItsGpus) {
   const std::vector<Gpu> lease = {{"GPU-c", ""}, {"GPU-d", ""}};
   EXPECT_EQ(visible_devices(lease), "GPU-c,GPU-d");
-  EXPECT_EQ(visible_devices(lease, "1, 0,2,0"), "GPU-d,GPU-c");
-  EXPECT_EQ(visible_devices(lease, ""), "");
+  EXPECT_EQ(visible_devices(lease, {{"CUDA_VISIBLE_DEVICES", "1, 0,2,0"}}), "GPU-d,GPU-c");
+  EXPECT_EQ(visible_devices(lease, {{"CUDA_VISIBLE_DEVICES", ""}}), "");
+}
+
+TEST(Provider, DoesNotFallBackFromAGpuThatCannotBeUsed) {
+  Machine broken;
+  EXPECT_EQ(choose_provider("auto", 2, broken, "13.0").name, kEmulated);
+  broken.is_broken = true;
+  EXPECT_THROW(choose_provider("auto", 2, broken, "13.0"), Unusable);
+  EXPECT_EQ(choose_provider(kEmulated, 2, broken, "13.0").name, kEmulated);
+  EXPECT_THROW(choose_provider("auto", 2, machine_with(2), "99.0"), Unusable);
 }
 
 TEST(CTest, AllotsGpusByOrdinal) {

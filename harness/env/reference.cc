@@ -16,10 +16,7 @@ namespace crosswire {
 namespace {
 
 Part python_package() {
-  return {"the Python package crosswire",
-          "crosswire_native",
-          "python",
-          {"reference_impl/crosswire", "reference_impl/python", "reference_impl/CMakeLists.txt"}};
+  return {"the Python package crosswire", "crosswire_native", "python", {"reference_impl"}};
 }
 
 Built build(const Part& part, const char* product, const Environment& environment) {
@@ -44,12 +41,10 @@ Built build_program(const fs::path& folder, const Environment& environment) {
   if (has_old_string_abi(environment)) {
     return {{}, "needs a PyTorch with the C++11 ABI, such as conda-forge's, or PyPI's from 2.7"};
   }
-  Part part{
-      "the C++ cases in " + folder.filename().string(),
-      "crosswire-cases",
-      "cases",
-      {"fixtures", "harness/base/fd.h", "fixtures/case_runner", "fixtures/probes",
-       "fixtures/worker", "reference_impl/crosswire", "reference_impl/CMakeLists.txt", folder}};
+  Part part{"the C++ cases in " + folder.filename().string(),
+            "crosswire-cases",
+            "cases",
+            {"fixtures", "reference_impl", folder}};
   // All of the folder's, not the chosen ones, so that one build serves every choice.
   std::vector<std::string> sources;
   for (const Case& found : find_cases({folder})) {

@@ -9,10 +9,11 @@
 #include <csignal>
 #include <set>
 
+#include "fixtures/common/visible.h"
 #include "harness/base/errors.h"
 #include "harness/base/interrupt.h"
 #include "harness/base/text.h"
-#include "harness/run/source_lines.h"
+#include "harness/execute/log_folder.h"
 
 namespace crosswire {
 namespace {
@@ -23,7 +24,6 @@ constexpr double kSupervisorGraceSeconds = 30;
 constexpr double kLogCheckSeconds = 0.25;
 // Each holds a PyTorch of its own, so a library with many `env` tables must not keep them all.
 constexpr size_t kMaxWorkers = 8;
-constexpr std::array kLogs = {"events", "gaps"};
 
 // A worker, and the program that it starts for a case unless it runs the case itself.
 struct Commands {
@@ -37,7 +37,8 @@ Commands commands_for(const Case& subject, const Environment& environment, bool 
   if (subject.language == Language::kCpp) {
     const std::string cases = environment.programs.at(subject.path.parent_path()).path;
     // A library that it links may start CUDA as it loads, and CUDA does not survive a fork.
-    if (no_fork || environment.provider.is_real()) return {{worker}, {cases, subject.path}};
+    if (no_fork || environment.provider.has(Capability::kRealCuda))
+      return {{worker}, {cases, subject.path}};
     return {{cases, "--serve"}, {}};
   }
   if (!subject.header.as_check) {
@@ -45,6 +46,10 @@ Commands commands_for(const Case& subject, const Environment& environment, bool 
     return {{worker}, {python, "-m", "crosswire_probes.script", subject.path}};
   }
   std::vector<std::string> program = {python, subject.path};
+  if (subject.path.extension() == ".ipynb") {
+    program = {python, "-m", "crosswire_probes.notebook", subject.path};
+  }
+  if (!subject.program.empty()) program = {subject.program};
   if (!subject.module.empty()) program = {python, "-m", subject.module};
   program.insert(program.end(), subject.header.arguments.begin(), subject.header.arguments.end());
   return {{worker}, program};
@@ -60,19 +65,18 @@ Variables variables_for(const Case& subject, const Environment& environment) {
   return variables;
 }
 
-Request make_request(const Attempt& attempt, const Variation& variation,
+Request make_request(const Case& subject, const Variation& variation, double timeout_seconds,
                      const RunSettings& settings, const fs::path& folder) {
   const bool attached = settings.attached;
   for (const char* name : {"work", "tmp"}) fs::create_directory(folder / name);
-  Request request{attempt.script,
-                  {},
-                  attached || settings.in_callers_folder ? fs::current_path() : folder / "work",
-                  attempt.timeout_seconds,
-                  {{"CROSSWIRE_EVENTS", folder / "events"},
-                   {"CROSSWIRE_GAP_LOG", folder / "gaps"},
-                   {"TORCHINDUCTOR_CACHE_DIR", folder / "inductor"},
-                   {"TRITON_CACHE_DIR", folder / "triton"}},
-                  attached && variation.forced_miss.empty()};
+  Request request{
+      subject.path,
+      {},
+      attached || settings.in_callers_folder ? fs::current_path() : folder / "work",
+      timeout_seconds,
+      {{"TORCHINDUCTOR_CACHE_DIR", folder / "inductor"}, {"TRITON_CACHE_DIR", folder / "triton"}},
+      attached && variation.forced_miss.empty()};
+  request.environment.merge(LogFolder(folder).variables(!subject.program.empty()));
   if (!attached) request.environment["TMPDIR"] = folder / "tmp";
   if (settings.no_fork) {
     request.environment["CROSSWIRE_HEADER_DIR"] = folder / "headers";
@@ -87,58 +91,40 @@ Request make_request(const Attempt& attempt, const Variation& variation,
 
 // The worker has not started CUDA, so each case that it forks can have GPUs of its own.
 void give_gpus(const std::vector<Gpu>& gpus, const Header& header, Request& request) {
-  const auto own = header.environment.find("CUDA_VISIBLE_DEVICES");
-  request.environment["CUDA_VISIBLE_DEVICES"] =
-      own == header.environment.end() ? visible_devices(gpus) : visible_devices(gpus, own->second);
-}
-
-bool is_past_limit(const fs::path& log) {
-  std::error_code absent;
-  const uintmax_t bytes = fs::file_size(log, absent);
-  return !absent && bytes > kMaxLogMebibytes << 20U;
+  if (const auto own = header.environment.find(kVisibleDevices); own != header.environment.end()) {
+    request.environment.insert(*own);
+  }
+  lease_gpus(gpus, request.environment);
 }
 
 // False if the case must be stopped.
-bool ends_by_itself(const Fd& supervisor, double seconds, const fs::path& folder) {
+bool ends_by_itself(const Fd& supervisor, double seconds, const LogFolder& log) {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
   while (!wait_until_readable(supervisor.get(), kLogCheckSeconds)) {
     if (pending_interrupt() != 0 || std::chrono::steady_clock::now() > deadline ||
-        std::ranges::any_of(kLogs, [&](const char* log) { return is_past_limit(folder / log); })) {
+        log.is_past_limit()) {
       return false;
     }
   }
   return true;
 }
 
-void await_ending(const Fd& supervisor, const fs::path& folder, Attempt& attempt) {
-  if (!ends_by_itself(supervisor, attempt.timeout_seconds + kSupervisorGraceSeconds, folder)) {
+void await_ending(const Fd& supervisor, const LogFolder& log, Execution& execution) {
+  const bool was_stopped =
+      !ends_by_itself(supervisor, execution.timeout_seconds + kSupervisorGraceSeconds, log);
+  if (was_stopped) {
     shutdown(supervisor.get(), SHUT_WR);
     const timeval limit = {5, 0};
     setsockopt(supervisor.get(), SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
   }
   if (const auto ended = receive_packet(supervisor.get())) {
-    attempt.ending = decode_ending(*ended);
+    execution.ending = decode_ending(*ended);
   } else {
-    kill(-attempt.pid, SIGKILL);  // The supervisor is not there to do it.
+    kill(-execution.pid, SIGKILL);  // The supervisor is not there to do it.
   }
-}
-
-std::string read_log(const fs::path& path) {
-  if (!fs::exists(path)) return {};
-  if (is_past_limit(path)) {
-    throw Unusable(fmt::format("the case's {} are more than {} MiB", path.filename().string(),
-                               kMaxLogMebibytes));
+  if (pending_interrupt() != 0 && execution.ending.kind != Ending::Kind::kExited) {
+    execution.ending.kind = Ending::Kind::kInterrupted;
   }
-  return read_file(path);
-}
-
-// Events may have been lost, and a lost one can turn a failure into a pass.
-void refuse_full_disk(const fs::path& folder) {
-  const fs::space_info space = fs::space(folder);
-  // A file system with no size, such as ramfs, has none free either.
-  if (space.capacity == 0 || (geteuid() == 0 ? space.free : space.available) > 0) return;
-  throw Unusable(fmt::format("the disk that holds {} is full; free some space, or set TMPDIR",
-                             fs::temp_directory_path().string()));
 }
 
 }  // namespace
@@ -185,17 +171,18 @@ std::shared_ptr<WorkerProcess> Executor::worker_for(const std::vector<std::strin
   return worker.process;
 }
 
-Attempt Executor::execute(const Case& subject, const Variation& variation) {
-  Attempt attempt;
-  attempt.script = subject.path;
-  attempt.timeout_seconds =
+Execution Executor::execute(const Case& subject, const Variation& variation) {
+  Execution execution;
+  execution.timeout_seconds =
       settings_.timeout_seconds.value_or(subject.header.timeout_seconds.value_or(
           settings_.attached ? kNoTimeoutSeconds : kDefaultTimeoutSeconds));
-  attempt.as_check = subject.header.as_check;
   try {
     const TemporaryFolder folder(scratch_.path());
-    Request request = make_request(attempt, variation, settings_, folder.path());
-    const Commands commands = commands_for(subject, environment_, settings_.no_fork);
+    const LogFolder log(folder.path());
+    Request request =
+        make_request(subject, variation, execution.timeout_seconds, settings_, folder.path());
+    const Commands commands =
+        commands_for(subject, environment_, settings_.no_fork || variation.fresh);
     request.command = commands.program;
     std::optional<GpuPool::Lease> lease;
     if (environment_.provider.name == kNative) {
@@ -204,24 +191,18 @@ Attempt Executor::execute(const Case& subject, const Variation& variation) {
     }
     const auto worker = worker_for(commands.worker, variables_for(subject, environment_));
     const auto [supervisor, pid] = worker->submit(request);
-    attempt.pid = pid;
+    execution.pid = pid;
     const auto started = std::chrono::steady_clock::now();
-    await_ending(supervisor, folder.path(), attempt);
-    attempt.seconds =
+    await_ending(supervisor, log, execution);
+    execution.seconds =
         std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
-    refuse_full_disk(folder.path());
-    attempt.events = parse_events(read_log(folder.path() / "events"));
-    drop_launches_of(settings_.allowed_kernels, attempt.events);
-    drop_launches_of(subject.header.allowed_kernels, attempt.events);
-    add_source_lines(attempt.events, environment_);
-    const std::string gaps = read_log(folder.path() / "gaps");
-    for (const std::string_view gap : split(gaps, '\n')) {
-      if (!gap.empty()) attempt.gaps.emplace_back(gap);
-    }
+    execution.events = log.read(pid);
+  } catch (const LogError& error) {
+    execution.problem = fmt::format("the program's events cannot be read: {}", error.what());
   } catch (const std::exception& error) {
-    attempt.mishap = error.what();
+    execution.problem = error.what();
   }
-  return attempt;
+  return execution;
 }
 
 }  // namespace crosswire

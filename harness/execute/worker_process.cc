@@ -26,8 +26,8 @@ WorkerProcess::WorkerProcess(const Environment& environment, std::vector<std::st
       folder_(std::move(folder)) {
   fs::create_directories(folder_);
   Variables& variables = command_.variables;
-  // Empty attaches the probes with no log. Each case names its own.
-  variables["CROSSWIRE_EVENTS"] = "";
+  variables["CROSSWIRE_EVENTS"] = "";  // Each case names its own log.
+  variables["CROSSWIRE_PROBES"] = "1";
   if (!attached) {
     variables["TMPDIR"] = folder_;
     // Cases are the unit of parallelism, and a thread pool does not survive a fork.
@@ -36,7 +36,11 @@ WorkerProcess::WorkerProcess(const Environment& environment, std::vector<std::st
   }
   variables["PYTHONUNBUFFERED"] = "1";  // A crash must not lose what was printed.
   for (const auto& [name, value] : extra) variables[name] = value;
-  if (environment.provider.is_real()) preload("libcrosswire_launches.so", variables);
+  if (environment.provider.has(Capability::kRealCuda)) {
+    preload("libcrosswire_launches.so", variables);
+  } else if (attached) {
+    preload("libcrosswire_attach.so", variables);
+  }
   command_.group = kOwnGroup;
 }
 

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "harness/catalog/header.h"
-#include "harness/run/outcome.h"
+#include "harness/verdict/verdict.h"
 
 namespace crosswire::fuzz {
 
@@ -27,21 +27,21 @@ inline bool check_header(std::string_view bytes) {
   return reads([&] { parse_header(bytes); }) || as_cpp;
 }
 
-// Any log gets an outcome, and a check with an error finding never passes. Returns the findings.
+// A log is refused or gets a verdict, and never a pass with an error finding. Returns the findings.
 inline size_t check_events(std::string_view bytes) {
-  Attempt attempt;
-  attempt.script = "case.py";
-  attempt.as_check = true;
-  attempt.pid = 1;
-  attempt.ending.kind = Ending::Kind::kExited;
-  attempt.events = parse_events(bytes);
-  const Outcome outcome = interpret(attempt);
-  const bool is_blamed = std::ranges::any_of(
-      outcome.findings, [](const Finding& one) { return one.severity == Severity::kError; });
-  if (is_blamed && outcome.status == Outcome::Status::kPassed) {
-    throw std::logic_error("it passed with an error finding");
+  Events events;
+  try {
+    events = parse_log(bytes);
+  } catch (const LogError&) {
+    return 0;
   }
-  return outcome.findings.size();
+  const Trace trace(std::move(events), /*main_pid=*/1, {Ending::Kind::kExited});
+  const Findings findings = diagnose(trace);
+  const bool is_blamed = std::ranges::count(findings, Severity::kError, &Finding::severity) > 0;
+  if (is_blamed && decide(trace, findings, Policy()).verdict != Verdict::kFail) {
+    throw std::logic_error("it did not fail with an error finding");
+  }
+  return findings.size();
 }
 
 }  // namespace crosswire::fuzz

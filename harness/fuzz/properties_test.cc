@@ -6,6 +6,7 @@
 
 #include "config.h"
 #include "harness/base/files.h"
+#include "harness/base/text.h"
 #include "harness/catalog/catalog.h"
 
 namespace crosswire::fuzz {
@@ -25,13 +26,13 @@ class Mutator {
   }
 
   // Gives one value, at any depth, another type.
-  void retype(Event& value) {
+  void retype(nlohmann::json& value) {
     if (value.is_structured() && !value.empty() && below(8) != 0) {
       retype(*std::next(value.begin(), static_cast<std::ptrdiff_t>(below(value.size()))));
       return;
     }
-    static const Event kValues =
-        Event::parse(R"([null, true, -1, 1e300, "", "cuda:", [], [[0]], {}, {"a": {}}])");
+    static const auto kValues =
+        nlohmann::json::parse(R"([null, true, -1, 1e300, "", "cuda:", [], [[0]], {}, {"a": {}}])");
     value = kValues[below(kValues.size())];
   }
 
@@ -52,27 +53,26 @@ TEST(Properties, ADamagedHeaderIsReadOrRefusedAtALine) {
   EXPECT_GT(std::ranges::min(counts), 100U) << "both outcomes must have been tried";
 }
 
-TEST(Properties, EventsWithFieldsOfAnyTypeGetAnOutcome) {
+TEST(Properties, EventsWithFieldsOfAnyTypeAreRefusedOrJudged) {
   const std::string log = read_file(fs::path(config::kSourceRoot) / "harness/fuzz/events.jsonl");
   ASSERT_GE(check_events(log), 5U);
-  const Events events = parse_events(log);
   Mutator mutator;
   for (int round = 0; round < 500; ++round) {
     std::string damaged;
-    for (Event event : events) {
-      if (mutator.below(10) == 0) mutator.retype(event);
+    for (const std::string_view line : split(trim(log), '\n')) {
+      auto event = nlohmann::json::parse(line);
+      if (mutator.below(40) == 0) mutator.retype(event);
       damaged += event.dump() + '\n';
     }
     ASSERT_NO_THROW(check_events(damaged)) << damaged;
   }
 }
 
-TEST(Properties, AnEventNestedPastTheLimitIsDropped) {
-  const auto nested = [](size_t depth) {
-    return R"({"event": "a", "b": )" + std::string(depth, '[') + std::string(depth, ']') + '}';
-  };
-  EXPECT_EQ(parse_events(nested(kMaxJsonDepth - 1)).size(), 1U);
-  EXPECT_EQ(parse_events(nested(1'000'000)).size(), 0U);
+TEST(Properties, AnEventNestedWithoutEndIsRefused) {
+  const std::string nested = std::string(1'000'000, '[') + std::string(1'000'000, ']');
+  EXPECT_THROW(
+      parse_event(R"({"event": "switches", "process": 1, "thread": 1, "values": )" + nested + '}'),
+      LogError);
 }
 
 }  // namespace

@@ -5,27 +5,25 @@
 #include <optional>
 
 #include "harness/base/parallel.h"
-#include "harness/run/symptom.h"
+#include "harness/verdict/symptom.h"
 
 namespace crosswire::hunt {
 namespace {
 
-using Status = Outcome::Status;
-
 enum class Kind : std::uint8_t { kPassed, kFailed, kUnrelated, kUnjudged };
 
-struct Judgement {
+struct Score {
   Kind kind;
   std::string cause = {};
 };
 
-Judgement judge(const Trial& trial, const Search& how) {
-  const Outcome outcome = how.execute(trial, 1);
-  if (outcome.status == Status::kPassed) return {Kind::kPassed};
-  const Symptom symptom = symptom_of(outcome.findings, outcome.message, "");
-  if (outcome.status != Status::kFailed) return {Kind::kUnjudged, symptom.error};
+Score score_of(const Trial& trial, const Search& how) {
+  const Result result = how.execute(trial, 1);
+  if (result.verdict == Verdict::kPass) return {Kind::kPassed};
+  const Symptom symptom = symptom_of(result, result.findings);
+  if (result.verdict != Verdict::kFail) return {Kind::kUnjudged, symptom.error};
   // With no finding, only the control shows that the second device is to blame.
-  if (symptom.cause.empty() && how.execute(trial, 0).status != Status::kPassed) {
+  if (symptom.cause.empty() && how.execute(trial, 0).verdict != Verdict::kPass) {
     return {Kind::kUnrelated};
   }
   return {Kind::kFailed, symptom.name()};
@@ -35,8 +33,8 @@ Judgement judge(const Trial& trial, const Search& how) {
 bool adopt_one_of(const std::vector<Trial>& candidates, Group& group, const Search& how) {
   for (const Trial& candidate : candidates) {
     if (pending_interrupt() != 0) return false;
-    const Judgement judgement = judge(candidate, how);
-    if (judgement.kind != Kind::kFailed || judgement.cause != group.cause) continue;
+    const Score score = score_of(candidate, how);
+    if (score.kind != Kind::kFailed || score.cause != group.cause) continue;
     group.smallest = candidate;
     return true;
   }
@@ -62,29 +60,29 @@ std::vector<Group> merged(const std::vector<Group>& groups) {
 
 }  // namespace
 
-Haul search(const std::vector<Trial>& trials, const Search& how) {
-  std::vector<std::optional<Judgement>> judgements(trials.size());
+Summary search(const std::vector<Trial>& trials, const Search& how) {
+  std::vector<std::optional<Score>> scores(trials.size());
   std::atomic<size_t> finished = 0;
   in_parallel(trials.size(), how.jobs, [&](size_t i) {
-    Judgement judgement = judge(trials[i], how);
-    if (pending_interrupt() == 0) judgements[i] = std::move(judgement);
+    Score score = score_of(trials[i], how);
+    if (pending_interrupt() == 0) scores[i] = std::move(score);
     if (const size_t done = ++finished; done % 10 == 0) {
       how.progress(fmt::format("{} of {} trials", done, trials.size()));
     }
   });
 
-  Haul haul;
+  Summary summary;
   for (size_t i = 0; i < trials.size(); ++i) {
-    const auto& judgement = judgements[i];
-    if (!judgement) continue;
-    haul.passed += judgement->kind == Kind::kPassed;
-    haul.unrelated += judgement->kind == Kind::kUnrelated;
-    if (judgement->kind == Kind::kUnjudged) ++haul.unjudged[judgement->cause];
-    if (judgement->kind == Kind::kFailed) haul.groups.push_back({judgement->cause, trials[i], 1});
+    const auto& score = scores[i];
+    if (!score) continue;
+    summary.passed += score->kind == Kind::kPassed;
+    summary.unrelated += score->kind == Kind::kUnrelated;
+    if (score->kind == Kind::kUnjudged) ++summary.unjudged[score->cause];
+    if (score->kind == Kind::kFailed) summary.groups.push_back({score->cause, trials[i], 1});
   }
-  haul.failed = haul.groups.size();
+  summary.failed = summary.groups.size();
 
-  std::vector<Group>& groups = haul.groups = merged(haul.groups);
+  std::vector<Group>& groups = summary.groups = merged(summary.groups);
   if (!groups.empty()) how.progress(fmt::format("shrinking {} failures", groups.size()));
   in_parallel(groups.size(), how.jobs, [&](size_t i) {
     adopt_one_of(with_simpler_input(groups[i].smallest), groups[i], how);
@@ -97,7 +95,7 @@ Haul search(const std::vector<Trial>& trials, const Search& how) {
     }
   });
   groups = merged(groups);
-  return haul;
+  return summary;
 }
 
 }  // namespace crosswire::hunt

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "harness/hunt/trial.h"
-#include "harness/run/outcome.h"
+#include "harness/report/result.h"
 
 namespace crosswire::hunt {
 
@@ -15,7 +15,7 @@ struct Group {
   size_t trials = 0;
 };
 
-struct Haul {
+struct Summary {
   size_t passed = 0;
   size_t failed = 0;
   size_t unrelated = 0;                    // They fail on one device too.
@@ -25,12 +25,12 @@ struct Haul {
 
 struct Search {
   // With the index of the second device. Several threads call it at once.
-  std::function<Outcome(const Trial&, int)> execute;
+  std::function<Result(const Trial&, int)> execute;
   std::function<void(const std::string&)> progress;
   int jobs = 1;
 };
 
 // The result does not depend on `jobs`. After an interrupt it has the groups found so far.
-Haul search(const std::vector<Trial>& trials, const Search& how);
+Summary search(const std::vector<Trial>& trials, const Search& how);
 
 }  // namespace crosswire::hunt

@@ -19,20 +19,19 @@ TEST(Hunt, ASeedGivesTheSameValidTrials) {
 TEST(Hunt, GroupsByCauseShrinksAndLeavesOutWhatOneDeviceShowsToo) {
   const auto execute = [](const Trial& trial, int second) {
     const auto has = [&](Step step) { return std::ranges::count(trial.steps, step) > 0; };
-    Outcome outcome;
-    outcome.status = has(Step::kSine) || (has(Step::kDropout) && second == 1)
-                         ? Outcome::Status::kFailed
-                         : Outcome::Status::kPassed;
-    outcome.message = "wrong by " + std::to_string(trial.steps.size());
-    return outcome;
+    Result result;
+    result.verdict =
+        has(Step::kSine) || (has(Step::kDropout) && second == 1) ? Verdict::kFail : Verdict::kPass;
+    result.message = "wrong by " + std::to_string(trial.steps.size());
+    return result;
   };
-  const Haul haul = search(generate(0, 200), {execute, [](const std::string&) {}, 2});
-  EXPECT_GT(haul.unrelated, 0);
-  EXPECT_EQ(haul.passed + haul.failed + haul.unrelated, 200);
-  ASSERT_EQ(haul.groups.size(), 1);
-  EXPECT_EQ(haul.groups[0].trials, haul.failed);
-  EXPECT_THAT(haul.groups[0].smallest.steps, testing::ElementsAre(Step::kDropout));
-  EXPECT_EQ(haul.groups[0].smallest.history, History::kOneCall);
+  const Summary summary = search(generate(0, 200), {execute, [](const std::string&) {}, 2});
+  EXPECT_GT(summary.unrelated, 0);
+  EXPECT_EQ(summary.passed + summary.failed + summary.unrelated, 200);
+  ASSERT_EQ(summary.groups.size(), 1);
+  EXPECT_EQ(summary.groups[0].trials, summary.failed);
+  EXPECT_THAT(summary.groups[0].smallest.steps, testing::ElementsAre(Step::kDropout));
+  EXPECT_EQ(summary.groups[0].smallest.history, History::kOneCall);
 }
 
 }  // namespace

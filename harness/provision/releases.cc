@@ -41,10 +41,15 @@ std::string default_release() {
   return std::string(trim(read_file(source_root() / "fixtures/releases/default")));
 }
 
+bool is_wheel(const std::string& torch) {
+  return torch.substr(0, contains(torch, "://") ? torch.find_first_of("#?") : torch.npos)
+      .ends_with(".whl");
+}
+
 std::string release_named_by(const std::string& torch) {
   static const std::regex kRelease(
       R"(\d{1,3}\.\d{1,3}(\.\d{1,3}((a|b|rc)\d+)?(\.(dev|post)\d+)?(\+[\w.]+)?)?)");
-  if (torch.ends_with(".whl")) return wheel_at(torch).version;
+  if (is_wheel(torch)) return wheel_at(torch).version;
   if (torch.size() > 100 || !std::regex_match(torch, kRelease)) {
     throw UsageError(
         fmt::format("--torch takes a release such as {}, or a wheel, not {}; for any other build "
@@ -57,7 +62,7 @@ std::string release_named_by(const std::string& torch) {
 fs::path provision_release(const std::string& torch, const std::string& index, bool with_cuda) {
   const std::string version = release_named_by(torch);
   require_supported_torch(version);
-  if (torch.ends_with(".whl")) return provision_from_wheel(wheel_at(torch));
+  if (is_wheel(torch)) return provision_from_wheel(wheel_at(torch));
   if (const auto cached = cached_release(version, index, with_cuda)) return *cached;
   if (index.empty() && conda_manager()) {
     // If it cannot be asked, the attempt's own error says why.

@@ -12,6 +12,9 @@ inline constexpr const char* kPypi = "pypi";
 
 std::string default_release();
 
+// A path or a URL, which may end in a fragment such as #sha256=.
+bool is_wheel(const std::string& torch);
+
 // Such as 2.6.0, from that, 2.6 or a wheel's path. Throws UsageError.
 std::string release_named_by(const std::string& torch);
 

@@ -35,5 +35,12 @@ TEST(Releases, AreNamedByAVersionOrAWheel) {
   }
 }
 
+TEST(Releases, AWheelsUrlMayEndInItsDigest) {
+  const std::string url =
+      "https://example.org/torch-2.6.0%2Bcpu-cp312-cp312-linux_x86_64.whl#sha256=ab";
+  EXPECT_TRUE(is_wheel(url));
+  EXPECT_EQ(release_named_by(url), "2.6.0+cpu");
+}
+
 }  // namespace
 }  // namespace crosswire

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/base/fd.h"
+#include "fixtures/common/fd.h"
 
 namespace crosswire {
 

@@ -49,11 +49,30 @@ std::vector<std::string> any_pip() {
   return {};
 }
 
+// uv installs whenever it is there, and has settings of its own. It cannot list versions, so pip is
+// sent to the indices that uv would use.
+std::vector<std::string> index_options(const std::string& index) {
+  if (!index.empty()) return {"--index-url=" + index};
+  const auto uv = find_program("uv");
+  if (!uv) return {};
+  const std::string output =
+      run_and_capture({{*uv, "pip", "compile", "--emit-index-url", "--no-header", "-"}},
+                      Capture::kOutputAndErrors)
+          .output;
+  std::vector<std::string> options;
+  for (const std::string_view line : split(output, '\n')) {
+    if (line.starts_with("--index-url ") || line.starts_with("--extra-index-url ")) {
+      options.push_back(replace_all(std::string(line), " ", "="));
+    }
+  }
+  return options;
+}
+
 std::vector<std::string> versions_for(const char* python, const std::string& index,
                                       std::vector<std::string> pip) {
   pip.insert(pip.end(), {"index", "versions", "torch", "--pre", "--only-binary=:all:",
                          "--retries=1", "--timeout=15", "--python-version", python});
-  if (!index.empty()) pip.push_back("--index-url=" + index);
+  std::ranges::copy(index_options(index), std::back_inserter(pip));
   const std::string output = run_and_capture({pip}, Capture::kOutputAndErrors).output;
   std::vector<std::string> versions;
   for (const std::string_view line : split(output, '\n')) {
@@ -131,13 +150,13 @@ std::string python_for(const Wheel& wheel) {
 
 Wheel wheel_at(const std::string& file) {
   static const std::regex kName(R"(torch-(\d[\w.+]*)-(?:\d\w*-)?(?:cp3(\d+)|py3)-.*\.whl)");
-  const std::string name =
-      replace_all(fs::path(file).filename().string().substr(0, 255), "%2B", "+");
+  const bool is_url = contains(file, "://");
+  const fs::path path = file.substr(0, is_url ? file.find_first_of("#?") : file.npos);
+  const std::string name = replace_all(path.filename().string().substr(0, 255), "%2B", "+");
   std::smatch parts;
   if (!std::regex_match(name, parts, kName)) {
     throw UsageError(fmt::format("{} is not named as a wheel of torch is", shell_quote(file)));
   }
-  const bool is_url = contains(file, "://");
   if (!is_url && !fs::is_regular_file(file)) {
     throw UsageError(fmt::format("there is no file {}", shell_quote(file)));
   }

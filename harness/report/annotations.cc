@@ -35,6 +35,27 @@ std::string workflow_command(const char* level, const std::string& position,
                      command_data(text));
 }
 
+// GitHub shows ten of each level for a step, so the tenth names all the rest.
+std::string annotations(const char* level, const std::vector<const Json*>& results,
+                        const Json& report, const fs::path& workspace) {
+  constexpr size_t kShown = 10;
+  const size_t alone = results.size() <= kShown ? results.size() : kShown - 1;
+  std::string text;
+  std::string rest;
+  for (size_t i = 0; i < results.size(); ++i) {
+    const Json& result = *results[i];
+    if (i >= alone) {
+      rest += title_of(result) + '\n';
+      continue;
+    }
+    text += workflow_command(level, position_of(string_at(result, "location"), workspace),
+                             title_of(result), account_of(result, report));
+  }
+  if (rest.empty()) return text;
+  return text +
+         workflow_command(level, "", fmt::format("{} more cases", results.size() - alone), rest);
+}
+
 }  // namespace
 
 std::string format_annotations(const Json& report, const fs::path& workspace) {
@@ -42,14 +63,17 @@ std::string format_annotations(const Json& report, const fs::path& workspace) {
   if (const Json& bisect = member(report, "bisect"); !bisect.is_null()) {
     return workflow_command("notice", "", "crosswire bisect", string_at(bisect, "answer"));
   }
-  std::string text;
+  std::vector<const Json*> errors;
+  std::vector<const Json*> notices;
   for (const Json& result : report.at("results")) {
-    const bool fails = fails_run(result, report);
-    if (!fails && result.at("verdict") != "fixed") continue;
-    text += workflow_command(fails ? "error" : "notice",
-                             position_of(string_at(result, "location"), workspace),
-                             title_of(result), account_of(result, report));
+    if (fails_run(result, report)) {
+      errors.push_back(&result);
+    } else if (result.at("verdict") == "fixed") {
+      notices.push_back(&result);
+    }
   }
+  std::string text = annotations("error", errors, report, workspace) +
+                     annotations("notice", notices, report, workspace);
   if (report.at("summary").at("skip") > 0) {
     text += workflow_command("warning", "", "crosswire skipped cases", counts_of(report));
   }

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "harness/report/document.h"
-#include "harness/run/symptom.h"
+#include "harness/verdict/symptom.h"
 
 namespace crosswire {
 namespace {
@@ -14,11 +14,7 @@ namespace {
 bool is_unchanged(const Json& before, const Json& after) {
   const Result old = result_from(before);
   const Result young = result_from(after);
-  if (old.verdict != young.verdict) return false;
-  // Not by its line, which moves whenever the script is edited.
-  return old.verdict == Verdict::kPass ||
-         is_same_failure(symptom_of(old.findings, old.message, ""),
-                         symptom_of(young.findings, young.message, ""));
+  return is_covered_by(young, young.findings, old, old.findings);
 }
 
 Json change_json(const Json& result, const Json& before, const Json& after, bool newly_wrong) {

@@ -11,6 +11,12 @@
 namespace crosswire {
 namespace {
 
+std::string purposes_of(const Header& header) {
+  std::string text;
+  for (const Need& need : header.needs) text += (text.empty() ? "" : ", ") + need.purpose;
+  return text;
+}
+
 std::string link_to(const std::string& url) {
   static const std::regex kPlain(R"(https?://[\w./#%=?+-]+)");
   static const std::regex kThread(R"(https://github\.com/[^/]+/([^/]+)/(?:issues|pull)/(\d+))");
@@ -34,7 +40,7 @@ std::vector<std::string> row_of(const Case& one) {
   std::vector<std::string> links(header.links.size());
   std::ranges::transform(header.links, links.begin(), link_to);
   return {markdown_text(one.id), markdown_text(one.defect.empty() ? header.summary : one.defect),
-          markdown_text(header.real_cuda), fmt::format("{}", fmt::join(failures, "; ")),
+          markdown_text(purposes_of(header)), fmt::format("{}", fmt::join(failures, "; ")),
           fmt::format("{}", fmt::join(links, ", "))};
 }
 
@@ -56,7 +62,7 @@ std::string format_catalogue(const std::vector<Case>& cases) {
       "# Catalogue\n\n`crosswire list --markdown FILE` writes this page from the cases' headers.\n"
       "Of {} cases, {} need no GPU, and {} record a bug of a real release.\n",
       cases.size(),
-      std::ranges::count_if(cases, [](const Case& one) { return one.header.real_cuda.empty(); }),
+      std::ranges::count_if(cases, [](const Case& one) { return one.header.needs.empty(); }),
       std::ranges::count_if(cases, records_a_bug));
   for (const auto& [folder, rows] : folders) {
     page += fmt::format("\n## {}\n\n{}", folder.empty() ? "In no folder" : markdown_text(folder),

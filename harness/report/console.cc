@@ -2,6 +2,7 @@
 
 #include <fmt/color.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -50,7 +51,11 @@ void add_message(const Result& result, std::vector<std::string>& lines) {
 void add_finding(const Finding& finding, std::vector<std::string>& lines) {
   lines.push_back((finding.severity == Severity::kNote ? "note: " : "") + finding.message);
   for (const std::string& detail : finding.details) lines.push_back("  " + detail);
-  const std::string location = finding.facts.value("location", "");
+  if (!finding.ranks.empty()) {
+    lines.push_back(fmt::format("  in rank{} {}", finding.ranks.size() > 1 ? "s" : "",
+                                fmt::join(finding.ranks, ", ")));
+  }
+  const std::string& location = finding.location;
   if (!location.empty() && std::ranges::none_of(finding.details, [&](const std::string& detail) {
         return contains(detail, location);
       })) {
@@ -72,6 +77,9 @@ std::string format_result(const Result& result, const ConsoleStyle& style) {
   std::vector<std::string> lines;
   add_message(result, lines);
   for (const Finding& finding : result.findings) add_finding(finding, lines);
+  if (result.failures.size() > 1) {
+    lines.push_back(fmt::format("and {} more failures", result.failures.size() - 1));
+  }
   if (!result.explanation.empty()) lines.push_back(result.explanation);
   if (style.repeats_output && result.verdict >= Verdict::kFail && !trim(result.output).empty()) {
     const std::string tail = last_lines(result.output, kOutputLines);

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/run/result.h"
+#include "harness/report/result.h"
 
 namespace crosswire {
 

@@ -21,12 +21,17 @@ Verdict verdict_named(const std::string& name) {
 }
 
 Finding finding_from(const Json& json) {
-  Finding finding{json.at("kind").get_ref<const std::string&>(),
-                  json.at("severity") == "error" ? Severity::kError : Severity::kNote,
-                  string_at(json, "message"), json.value("details", std::vector<std::string>()),
-                  json};
-  finding.facts["location"] = string_at(json, "location");
-  return finding;
+  return {.severity = json.at("severity") == "error" ? Severity::kError : Severity::kNote,
+          .message = string_at(json, "message"),
+          .details = json.value("details", std::vector<std::string>()),
+          .location = string_at(json, "location"),
+          .facts = json,
+          .kind = json.at("kind"),
+          .ranks = json.value("ranks", std::set<int>())};
+}
+
+Gate gate_of(const Json& report) {
+  return {member(report, "strict") == true, member(report, "no_skips") == true};
 }
 
 }  // namespace
@@ -75,6 +80,7 @@ Result result_from(const Json& json) {
   result.message = string_at(json, "message");
   result.location = string_at(json, "location");
   result.explanation = string_at(json, "explanation");
+  result.failures = json.value("failures", std::vector<std::string>());
   result.output = string_at(json, "output");
   result.rerun = string_at(json, "rerun");
   for (const Json& finding : member(json, "findings"))
@@ -136,9 +142,7 @@ void make_relative(Json& part, const std::vector<std::string>& folders) {
 }
 
 bool is_wrong(const Json& result, const Json& report) {
-  const Verdict verdict = verdict_named(result.at("verdict"));
-  return is_failing(verdict, member(report, "strict") == true) ||
-         (verdict == Verdict::kSkip && member(report, "no_skips") == true);
+  return gate_of(report).refuses(verdict_named(result.at("verdict")));
 }
 
 bool fails_run(const Json& result, const Json& report) {
@@ -153,12 +157,12 @@ void recount(Json& report) {
 }
 
 int exit_code_of(const Json& report) {
-  bool judged = false;
+  std::vector<Tally> results;
   for (const Json& result : report.at("results")) {
-    if (fails_run(result, report)) return kExitFailed;
-    judged = judged || result.at("verdict") != name_of(Verdict::kSkip);
+    results.push_back(
+        {verdict_named(result.at("verdict")), member(result, "as_in_baseline") == true});
   }
-  return judged ? kExitAsExpected : kExitNothingJudged;
+  return exit_code_for(results, gate_of(report));
 }
 
 }  // namespace crosswire

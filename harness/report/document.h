@@ -15,7 +15,6 @@ Json read_report(const std::filesystem::path& file);
 std::string string_at(const Json& object, const char* key);
 const Json& member(const Json& object, const char* key);
 
-// Its findings' kinds point into `json`.
 Result result_from(const Json& json);
 
 // Such as "cache/x [a-fault] on 2.6.0". Only repeats of one case share it.

@@ -13,12 +13,18 @@ namespace {
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 Json finding_json(const Finding& finding) {
-  Json json = {{"kind", std::string(finding.kind)},
+  Json json = {{"kind", finding.kind},
                {"severity", finding.severity == Severity::kError ? "error" : "note"},
                {"message", finding.message}};
   json.update(finding.facts);
-  json["location"] = text_or_null(json.value("location", ""));
+  json["location"] = text_or_null(finding.location);
   json["details"] = finding.details;
+  if (!finding.ranks.empty()) json["ranks"] = finding.ranks;
+  json["steps"] = Json::array();
+  for (const Step& step : finding.steps) {
+    json["steps"].push_back(
+        {{"device", step.device}, {"text", step.text}, {"wrong", step.is_wrong}});
+  }
   return json;
 }
 
@@ -55,30 +61,34 @@ Json result_json(const Result& result) {
           {"explanation", text_or_null(result.explanation)},
           {"intended", result.intended},
           {"findings", findings},
+          {"failures", result.failures},
+          {"tests_skipped", result.activity.skipped_tests},
           {"devices_used", result.activity.device_names()},
+          {"device_identities", result.activity.identities},
           {"graphs", result.activity.graphs},
           {"rerun", result.rerun},
           {"output", result.output}};
 }
 
 Json report_json(const Report& report) {
-  Json json = {
-      {"schema", kReportSchema},
-      {"torch", report.torch},
-      {"torch_build",
-       {{"commit", text_or_null(report.torch_commit)}, {"cuda", text_or_null(report.torch_cuda)}}},
-      {"python", report.python},
-      {"provider", report.provider.name},
-      {"provider_reason", report.provider.reason},
-      {"gpus", Json::array()},
-      {"devices", report.devices},
-      {"seed", report.seed ? Json(*report.seed) : Json()},
-      {"interrupted", report.interrupted},
-      {"unattached_probes", Json::array()},
-      {"summary", Json::object()},
-      {"results", Json::array()}};
+  Json json = {{"schema", kReportSchema},
+               {"torch", report.torch},
+               {"torch_build",
+                {{"commit", text_or_null(report.torch_commit)},
+                 {"cuda", text_or_null(report.torch_cuda)},
+                 {"packager", text_or_null(report.packager)}}},
+               {"python", report.python},
+               {"provider", report.provider.name},
+               {"provider_reason", report.provider.reason},
+               {"gpus", Json::array()},
+               {"devices", report.devices},
+               {"seed", report.seed ? Json(*report.seed) : Json()},
+               {"interrupted", report.interrupted},
+               {"unattached_probes", Json::array()},
+               {"summary", Json::object()},
+               {"results", Json::array()}};
   for (const Gpu& gpu : report.provider.gpus) json["gpus"].push_back(gpu.name);
-  for (const auto& [probe, reason] : unattached_probes(report)) {
+  for (const auto& [probe, reason] : blind_probes(report)) {
     json["unattached_probes"].push_back({{"probe", probe}, {"reason", reason}});
   }
   for (const Verdict verdict : kVerdicts)

@@ -18,6 +18,11 @@ std::string lines_before_counts(const Json& report) {
     text += fmt::format("the {} probe could not attach, so it saw nothing: {}\n",
                         string_at(probe, "probe"), string_at(probe, "reason"));
   }
+  size_t skipped = 0;
+  for (const Json& result : report.at("results")) {
+    if (result.at("verdict") != "skip") skipped += result.value("tests_skipped", size_t{0});
+  }
+  if (skipped > 0) text += fmt::format("tests skipped inside what was judged: {}\n", skipped);
   const std::vector<std::string> changes = baseline_lines(report);
   if (!changes.empty()) text += fmt::format("{}\n", fmt::join(changes, "\n  "));
   return printable(text);
@@ -46,7 +51,9 @@ std::string format_check_summary(const Json& report) {
       lines_before_counts(report), used.empty() ? "none" : fmt::format("{}", fmt::join(used, ", ")),
       json.at("graphs").dump(),
       std::ranges::count(result.findings, Severity::kError, &Finding::severity), setting_of(report),
-      result.verdict == Verdict::kSkip ? "nothing was judged\n" : "");
+      member(report, "interrupted") == true ? "interrupted: the rest was not judged\n"
+      : result.verdict == Verdict::kSkip    ? "nothing was judged\n"
+                                            : "");
 }
 
 }  // namespace crosswire

@@ -107,10 +107,20 @@ class CompiledFunction::State {
       if (!entry.guards.append_captured(with_captured)) return call(inputs);
     }
     const at::TensorList all = entry.guards.has_captured() ? with_captured : inputs;
-    Observer* watcher = observer();
+    const auto tell_observer = [&](const Tensors& outputs, const char* error) {
+      Observer* watcher = observer();
+      if (!watcher) return;
+      watcher->replayed({entry, options_.name, location_, all, outputs, error, [&] {
+                           Tensors copies;
+                           for (const at::Tensor& input : inputs) {
+                             copies.push_back(input.defined() ? input.clone() : input);
+                           }
+                           return function_(copies);
+                         }});
+    };
     try {
       Tensors outputs = entry.executable->program->run(all);
-      if (watcher) watcher->replayed(entry, options_.name, location_, all, outputs, "");
+      tell_observer(outputs, "");
       return outputs;
     } catch (const DataDependentShape& error) {
       if (!entry.eager.exchange(true)) report_fallback(error.what());
@@ -120,7 +130,7 @@ class CompiledFunction::State {
                   "again. Later calls run eagerly.");
       return function_(inputs.vec());
     } catch (const std::exception& error) {
-      if (watcher) watcher->replayed(entry, options_.name, location_, all, {}, error.what());
+      tell_observer({}, error.what());
       throw;
     }
   }

@@ -1,6 +1,7 @@
 // Where crosswire's own cases attach to the library. Not part of its public interface.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <source_location>
@@ -56,6 +57,16 @@ class Rules {
   virtual bool returns_gradients(Device /*replica*/) const { return true; }
 };
 
+struct Replay {
+  const detail::Specialisation& specialisation;
+  const std::string& function;
+  std::source_location location;
+  at::TensorList inputs;  // With the tensors that the function captured.
+  const Tensors& outputs;
+  std::string error;                     // Empty if the replay returned.
+  std::function<Tensors()> run_eagerly;  // On copies of the inputs.
+};
+
 // Is told what the library does, in any thread, and changes nothing.
 class Observer {
  public:
@@ -65,10 +76,7 @@ class Observer {
   // An entry was written or hit under `key`, by a caller in these `circumstances`.
   virtual void cache_used(std::string_view cache, const Key& key, bool hit,
                           const Key& circumstances) = 0;
-  // `error` is empty if the replay returned.
-  virtual void replayed(const detail::Specialisation& specialisation, const std::string& function,
-                        const std::source_location& location, at::TensorList inputs,
-                        const Tensors& outputs, const std::string& error) = 0;
+  virtual void replayed(const Replay& replay) = 0;
   virtual void replica_called(const torch::nn::Module& original, const torch::nn::Module& called,
                               size_t replica, Device device) = 0;
 };

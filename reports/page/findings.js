@@ -1,37 +1,7 @@
-// What happened on which device, in order: [device, text, whether it is the wrong step].
-function stepsOf(finding) {
-  const { expected, actual } = finding;
-  switch (finding.kind) {
-    case "cache-key-collision":
-      if (finding.written_on) {
-        return [
-          [finding.written_on, `wrote ${finding.layer} entry ${finding.key.slice(0, 12)}`],
-          [finding.hit_on, `hit that entry, and got ${actual}'s result`, true],
-        ];
-      }
-      return [[actual, `the ${finding.layer} entry belongs here`], [expected, "a caller here hit it", true]];
-    case "guard-missing":
-      return [
-        [finding.traced_on, `traced ${finding.function}()`],
-        [expected, `every guard passed, so the graph was reused; the result is on ${actual}`, true],
-      ];
-    case "guard-failed":
-      return [[expected, `traced with ${finding.source} here`], [actual, `${finding.guard} failed, so it traced again`]];
-    case "cross-device-op":
-      return [[actual, `holds the argument ${finding.argument}`], [expected, `ran ${finding.operator} with it`, true]];
-    case "replica-aliases-original":
-      return [[actual, `holds the original ${finding.module}`], [expected, `a replica reaches it by ${finding.attribute}`, true]];
-    case "foreign-launch":
-      return [[expected, `owns the ${finding.through}`], [actual, `launched ${finding.kernel} with it`, true]];
-    default:
-      return [[actual, `${finding.call ?? "something"} made a context here`]];
-  }
-}
-
 function lanesOf(finding) {
-  const steps = stepsOf(finding).filter(([device]) => device);
-  const devices = [...new Set(steps.map(([device]) => device))].sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
-  const cell = (lane, [device, text, wrong], n) =>
+  const steps = finding.steps ?? [];
+  const devices = [...new Set(steps.map(({ device }) => device))].sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
+  const cell = (lane, { device, text, wrong }, n) =>
     td(device === lane && element("span", { class: wrong ? "wrong" : "fixed" }, `${n + 1}. ${text}`));
   return steps.length > 0 && element("table", { class: "lanes" },
     devices.map((lane) => tr(th(lane), steps.map((step, n) => cell(lane, step, n)))));

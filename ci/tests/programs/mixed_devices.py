@@ -108,7 +108,7 @@ def measure_through_crashes(shard, journal):
 def main(table, jobs):
     warnings.simplefilter("ignore")
     multiprocessing.set_start_method("fork")
-    os.environ.pop("CROSSWIRE_GAP_LOG", None)  # Gaps have a letter of their own.
+    os.environ["CROSSWIRE_COUNTS_ITS_GAPS"] = "1"  # Gaps have a letter of their own.
     with tempfile.TemporaryDirectory() as folder:
         journals = [pathlib.Path(folder, str(job)) for job in range(jobs)]
         shards = [

@@ -44,7 +44,7 @@ def compare(op, sample, dtype):
 def main(samples, dtype):
     warnings.simplefilter("ignore")
     # Gaps are counted here, among the differences.
-    os.environ.pop("CROSSWIRE_GAP_LOG", None)
+    os.environ["CROSSWIRE_COUNTS_ITS_GAPS"] = "1"
     torch.cuda.set_device(DEVICE)
     declared_on = "cpu" if dtype == torch.float32 else "cuda"
     operators = [op for op in op_db if op.supports_dtype(dtype, declared_on)]

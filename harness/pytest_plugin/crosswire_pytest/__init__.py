@@ -23,8 +23,15 @@ def pytest_addoption(parser: Any) -> None:
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: Any) -> None:
     # A conftest.py may import torch, and the devices must be there before that.
-    if early_config.known_args_namespace.crosswire and "CROSSWIRE_PROVIDER" not in os.environ:
-        launch.restart_on_devices(early_config)
+    if early_config.known_args_namespace.crosswire:
+        launch.restart_if_needed(early_config)
+        os.environ["CROSSWIRE_PROBES"] = "1"
+        importlib.import_module("crosswire_probes").install_probes()
+    # Under `check` and `exec` too, so that a suite gets the same verdicts however it is started.
+    if os.environ.get("CROSSWIRE_EVENTS") and "CROSSWIRE_PROVIDER" in os.environ:
+        watch = importlib.import_module("crosswire_pytest.watch").Watch()
+        early_config.pluginmanager.register(watch, "crosswire-watch")
+        early_config.add_cleanup(watch.close)
 
 
 def pytest_configure(config: Any) -> None:
@@ -32,8 +39,6 @@ def pytest_configure(config: Any) -> None:
     option = config.option
     if option.crosswire:
         launch.check_devices(option)
-        watch = importlib.import_module("crosswire_pytest.watch").Watch()
-        config.pluginmanager.register(watch, "crosswire-watch")
     elif option.crosswire_count is not None or option.crosswire_devices:
         raise pytest.UsageError("--crosswire-count and --crosswire-devices go with --crosswire")
 
@@ -50,18 +55,3 @@ def pytest_runtest_setup(item: Any) -> None:
         if present < needed:
             advice = f"use --crosswire --crosswire-count {needed}"
             pytest.skip(f"needs {needed} GPUs, and has {present}; {advice}")
-
-
-# These two are for `check -m pytest`.
-
-
-def pytest_runtest_logreport(report: Any) -> None:
-    if report.skipped and os.environ.get("CROSSWIRE_EVENTS"):
-        events = importlib.import_module("crosswire_probes.events")
-        events.emit("test-skipped", framework="pytest", reason=report.nodeid)
-
-
-def pytest_exception_interact(call: Any) -> None:
-    # An error that failed a test was not one that the script caught.
-    if os.environ.get("CROSSWIRE_EVENTS"):
-        importlib.import_module("crosswire_probes.exceptions").report(call.excinfo.value, "test")

@@ -1,102 +1,163 @@
-"""Judges each test by what the probes observed, and sums up."""
+"""Tells the judge how each step of each test ended, applies its answers, and sums up."""
 
+import collections
 import os
+import unittest
 from collections.abc import Generator
 from typing import Any
 
 import pytest
 
-import crosswire_probes
-from crosswire_probes import exceptions
-from crosswire_pytest.logs import Logs
+from crosswire_probes import events, exceptions, skips
+from crosswire_pytest.judge import Answer, Judge
 
 _NOTHING_JUDGED = 125
+_SKIPS = pytest.skip.Exception, unittest.SkipTest
+_GAP = "crosswire: "
 
 
 def _describe(finding: dict[str, Any]) -> str:
-    lines = [
-        f"{finding['kind']} ({finding['severity']}): {finding['message']}",
-        *finding["details"],
-    ]
+    lines = [f"{finding['kind']} ({finding['severity']}): {finding['message']}"]
+    lines += finding["details"]
     if finding["location"] and not any(finding["location"] in line for line in lines):
         lines.append(f"at {finding['location']}")
     return "\n  ".join(lines)
 
 
-def _judge(report: Any, observed: dict[str, Any]) -> None:
-    report.crosswire = observed
-    if gap := observed.get("gap"):
-        # Whatever followed a gap, even a pass, says nothing about the code under test.
-        reason = f"Skipped: crosswire: the {os.environ['CROSSWIRE_PROVIDER']} provider lacks {gap}"
-        report.outcome, report.longrepr = "skipped", (report.fspath, None, reason)
-        vars(report).pop("wasxfail", None)
-    if not (findings := observed.get("findings")):
-        return
-    text = "\n".join(map(_describe, findings))
-    if report.passed and any(finding["severity"] == "error" for finding in findings):
-        report.outcome, report.longrepr = (
-            "skipped" if hasattr(report, "wasxfail") else "failed",
-            text,
-        )
-    elif hasattr(report.longrepr, "addsection"):
-        report.longrepr.addsection("crosswire", text)
-    else:
-        report.sections.append(("crosswire", text))
+def _findings_in(answer: Answer | None) -> str:
+    return "\n".join(map(_describe, answer["findings"])) if answer else ""
+
+
+def _outcome_for(answer: Answer | None, has_failed: bool) -> Any:
+    """The exception that makes pytest agree with the answer, if it would not by itself."""
+    if not answer or answer["verdict"] == "pass" or (has_failed and answer["verdict"] != "skip"):
+        return None
+    try:
+        if answer["verdict"] == "skip":
+            pytest.skip(_GAP + answer["message"])
+        is_blamed = any(finding["severity"] == "error" for finding in answer["findings"])
+        pytest.fail(_findings_in(answer) if is_blamed else answer["message"], pytrace=False)
+    except (pytest.skip.Exception, pytest.fail.Exception):
+        return pytest.ExceptionInfo.from_current()
 
 
 class Watch:
     def __init__(self) -> None:
-        self._logs = Logs()
-        self._observed: list[dict[str, Any]] = []
-        self._judged = False
-        crosswire_probes.install()
+        self._judge = Judge()
+        # What was wrong as each shared fixture was set up. That holds for all of its users.
+        self._fixtures: dict[Any, Answer] = {}
+        self._gaps: collections.Counter[str] = collections.Counter()
+        self._has_passed = False
+        self._session: Answer | None = None
+
+    def _judge_step(self, error: BaseException | None, test: str) -> Answer | None:
+        failed = error is not None and not isinstance(error, (*_SKIPS, pytest.xfail.Exception))
+        if error and failed:
+            exceptions.report(error, "test", test)
+        return self._judge.judge_step(failed)
+
+    def _end_step(self, report: Any, function: Any, error: BaseException | None) -> None:
+        is_expected = hasattr(report, "wasxfail")
+        self._judge.end_step(is_expected)
+        if report.skipped and not is_expected:
+            reason = str(report.longrepr[2]).removeprefix("Skipped: ")
+            if reason.startswith(_GAP):  # The test's own conditions had no part in it.
+                function = error = None
+            skips.report_skip("pytest", report.nodeid, reason, function, error)
+        elif report.when == "call" and not report.failed and not self._has_passed:
+            self._has_passed = True
+            events.emit("test-passed")
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_make_collect_report(self) -> Generator[None, Any, None]:
         report = (yield).get_result()
-        if report.failed and (call := getattr(report, "call", None)) and call.excinfo:
-            exceptions.report(call.excinfo.value.__cause__ or call.excinfo.value, "test")
-        _judge(report, self._logs.end_step())
+        excinfo = getattr(getattr(report, "call", None), "excinfo", None)
+        error = excinfo and (excinfo.value.__cause__ or excinfo.value)
+        answer = self._judge_step(error, report.nodeid)
+        if outcome := _outcome_for(answer, report.failed):
+            is_skip = outcome.errisinstance(pytest.skip.Exception)
+            report.outcome = "skipped" if is_skip else "failed"
+            report.longrepr = (
+                (report.fspath, 0, outcome.value.msg) if is_skip else outcome.value.msg
+            )
+        elif text := _findings_in(answer):
+            report.sections.append(("crosswire", text))
+        self._end_step(report, None, error)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Generator[None, Any, None]:
+        excinfo = (yield).excinfo
+        if fixturedef.scope == "function":
+            return
+        self._fixtures.pop(fixturedef, None)
+        answer = self._judge_step(excinfo and excinfo[1], fixturedef.argname)
+        self._judge.end_step(bool(request._pyfuncitem.get_closest_marker("xfail")))
+        if answer and answer["verdict"] != "pass":
+            self._fixtures[fixturedef] = answer
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
+        # For a unittest.TestCase, pytest has yet to move the error from here into the call.
+        pending = getattr(item, "_excinfo", None)
+        excinfo = pending[0] if pending else call.excinfo
+        error = excinfo and excinfo.value
+        answer = self._judge_step(error, item.nodeid)
+        if call.when == "setup" and (info := getattr(item, "_fixtureinfo", None)):
+            used = [one for chain in info.name2fixturedefs.values() for one in chain]
+            answer = next((self._fixtures[one] for one in used if one in self._fixtures), answer)
+        # Before pytest's own hooks, so that they apply xfail as to any other outcome.
+        has_failed = error is not None and not isinstance(error, _SKIPS)
+        outcome = _outcome_for(answer, has_failed)
+        if outcome and pending:
+            pending[0] = outcome
+        elif outcome:
+            call.excinfo = outcome
         report = (yield).get_result()
-        if call.excinfo and not call.excinfo.errisinstance(pytest.skip.Exception):
-            exceptions.report(call.excinfo.value, "test")
-        _judge(report, self._logs.end_step())
+        if not outcome and (text := _findings_in(answer)):
+            if hasattr(report.longrepr, "addsection"):
+                report.longrepr.addsection("crosswire", text)
+            else:
+                report.sections.append(("crosswire", text))
+        self._end_step(report, getattr(item, "function", None), error)
 
     def pytest_collectreport(self, report: Any) -> None:
-        if observed := getattr(report, "crosswire", None):
-            self._observed.append(observed)
+        if report.skipped and isinstance(report.longrepr, tuple | list):
+            reason = str(report.longrepr[2]).removeprefix("Skipped: ")
+            if reason.startswith(_GAP):
+                self._gaps[reason.removeprefix(_GAP)] += 1
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         self.pytest_collectreport(report)
-        self._judged |= report.when == "call" and (report.passed or hasattr(report, "wasxfail"))
 
+    @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: Any, exitstatus: int) -> None:
+        self._session = self._judge.judge_session()
         option = session.config.option
         only_lists = (
             option.collectonly or option.setuponly or hasattr(session.config, "workerinput")
         )
-        if exitstatus == 0 and session.testscollected and not (self._judged or only_lists):
+        ran_nothing = exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED
+        if (
+            self._session["verdict"] == "skip"
+            and (exitstatus == 0 or ran_nothing)
+            and not only_lists
+        ):
             session.exitstatus = _NOTHING_JUDGED
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        def every(key: str) -> list[Any]:
-            return [item for observed in self._observed for item in observed.get(key, ())]
-
-        devices = sorted(set(every("devices_used")), key=lambda name: (len(name), name))
-        graphs = sum(observed.get("graphs", 0) for observed in self._observed)
-        gaps = {observed["gap"] for observed in self._observed if "gap" in observed}
-        unattached = {probe["probe"]: probe["reason"] for probe in every("unattached")}
-        provider = os.environ["CROSSWIRE_PROVIDER"]
+        if not (session := self._session):
+            return
         write = terminalreporter.write_line
-        terminalreporter.section(f"crosswire: {provider} x{os.environ['CROSSWIRE_DEVICE_COUNT']}")
-        for probe, reason in sorted(unattached.items()):
+        provider, count = os.environ["CROSSWIRE_PROVIDER"], os.environ["CROSSWIRE_DEVICE_COUNT"]
+        terminalreporter.section(f"crosswire: {provider} x{count}")
+        for probe, reason in session["blind"].items():
             write(f"the {probe} probe could not attach, so it saw nothing: {reason}")
-        for gap in sorted(gaps):
-            write(f"skipped, as the {provider} provider lacks {gap}")
-        write(f"devices used: {', '.join(devices) or 'none'}; graphs compiled: {graphs}")
+        for gap, times in sorted(self._gaps.items()):
+            write(f"{times} skipped, as {gap}")
+        if session["verdict"] == "skip":
+            write(f"this is no pass: {session['message']}")
+        devices = ", ".join(session["devices_used"]) or "none"
+        write(f"devices used: {devices}; graphs compiled: {session['graphs']}")
 
-    def pytest_unconfigure(self) -> None:
-        self._logs.close()
+    def close(self) -> None:
+        self._judge.close()

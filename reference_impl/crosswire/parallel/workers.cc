@@ -15,7 +15,7 @@
 namespace crosswire::detail {
 namespace {
 
-thread_local std::optional<Workers::Seat> own_seat;
+thread_local std::optional<Workers::Replica> own_replica;
 
 }  // namespace
 
@@ -27,7 +27,7 @@ class Workers::Thread {
     c10::Stream stream;
   };
 
-  explicit Thread(Seat seat) : thread_([this, seat] { serve(seat); }) {}
+  explicit Thread(Replica replica) : thread_([this, replica] { serve(replica); }) {}
 
   ~Thread() {
     signal([&] { stopping_ = true; });
@@ -54,15 +54,15 @@ class Workers::Thread {
     changed_.notify_one();
   }
 
-  void serve(Seat seat) {
-    own_seat = seat;
+  void serve(Replica replica) {
+    own_replica = replica;
     while (true) {
       std::unique_lock lock(mutex_);
       changed_.wait(lock, [&] { return job_ || stopping_; });
       if (!job_) return;
       lock.unlock();
       try {
-        perform(*job_, seat);
+        perform(*job_, replica);
       } catch (...) {
         error_ = std::current_exception();
       }
@@ -70,10 +70,10 @@ class Workers::Thread {
     }
   }
 
-  void perform(const Job& job, Seat seat) {
+  void perform(const Job& job, Replica replica) {
     // Set for good: restoring device 0 after each job would give that device a context.
-    const c10::impl::VirtualGuardImpl accelerator(seat.device.type());
-    accelerator.setDevice(seat.device);
+    const c10::impl::VirtualGuardImpl accelerator(replica.device.type());
+    accelerator.setDevice(replica.device);
     accelerator.exchangeStream(job.stream);
     // Choosing the device that is current already binds no context, and Triton needs one.
     if (!std::exchange(has_context_, true)) job.stream.query();
@@ -81,7 +81,7 @@ class Workers::Thread {
     const ModesGuard modes(job.modes);
     // Autocast keeps its casts of the weights until it is told to drop them.
     const auto drop_casts = c10::make_scope_exit(at::autocast::clear_cache);
-    (*job.task)(seat.replica);
+    (*job.task)(replica.number);
   }
 
   std::mutex mutex_;
@@ -111,7 +111,7 @@ void Workers::run(size_t count, const std::function<void(size_t)>& task, Order o
   std::vector<Thread::Job> jobs;
   for (size_t i = 0; i < count; ++i) {
     jobs.push_back({&task, modes, rules().stream_for_worker(current_stream(devices_[i]))});
-    if (i == threads_.size()) threads_.push_back(std::make_unique<Thread>(Seat{i, devices_[i]}));
+    if (i == threads_.size()) threads_.push_back(std::make_unique<Thread>(Replica{i, devices_[i]}));
   }
   std::vector<std::exception_ptr> errors(count);
   if (order == Order::kTogether) {
@@ -127,6 +127,6 @@ void Workers::run(size_t count, const std::function<void(size_t)>& task, Order o
   }
 }
 
-std::optional<Workers::Seat> Workers::seat_of_this_thread() { return own_seat; }
+std::optional<Workers::Replica> Workers::replica_of_this_thread() { return own_replica; }
 
 }  // namespace crosswire::detail

@@ -23,12 +23,12 @@ class Workers {
   // with the caller's modes and stream. Once none is running, throws the first one's ReplicaError.
   void run(size_t count, const std::function<void(size_t)>& task, Order order = Order::kTogether);
 
-  struct Seat {
-    size_t replica;
+  struct Replica {
+    size_t number;
     c10::Device device;
   };
   // Nothing, except in a worker's thread.
-  static std::optional<Seat> seat_of_this_thread();
+  static std::optional<Replica> replica_of_this_thread();
 
  private:
   class Thread;

@@ -88,7 +88,7 @@ class DataParallel(nn.DataParallel):  # type: ignore[misc]
             runner.keep_replicas_for(outputs)
         return self.gather(outputs, self.output_device)
 
-    # forward() goes through these four, as nn.DataParallel's does, because subclasses override them.
+    # forward() goes through these four, as nn.DataParallel's does, for subclasses to override.
 
     def scatter(
         self, inputs: Any, kwargs: Mapping[str, Any] | None, device_ids: Sequence[DeviceLike]

@@ -1,0 +1,5 @@
+# /// script
+# [tool.crosswire]
+# summary = "A stored case"
+# real_cuda = "CUDA graphs"
+# ///
