@@ -1,5 +1,4 @@
-# Copy this to .github/workflows/crosswire.yml. Set the repository variable CROSSWIRE_SOURCE to what
-# pip installs crosswire from: a wheel, or git+URL@COMMIT.
+# Copy this to .github/workflows/crosswire.yml, and set SOURCE below.
 name: crosswire
 
 on:
@@ -12,7 +11,9 @@ permissions:
   contents: read
 
 env:
-  SOURCE: ${{ vars.CROSSWIRE_SOURCE }}
+  # What pip installs crosswire from: a folder of this repository, a wheel, or git+URL@COMMIT.
+  # It is written here because a pull request from a fork gets no repository variables.
+  SOURCE: ./third_party/crosswire
   LIBRARIES: libcli11-dev libfmt-dev libgmock-dev libpugixml-dev libtomlplusplus-dev libxxhash-dev nlohmann-json3-dev
 
 jobs:
@@ -30,7 +31,8 @@ jobs:
       - name: Install
         run: |
           sudo apt-get update && xargs sudo apt-get install -y <<<"$LIBRARIES"
-          pip install torch==2.13.0 --index-url https://download.pytorch.org/whl/cpu
+          # With torch, or timm would fetch the newest torchvision, and that its own torch.
+          pip install torch==2.13.0 torchvision --index-url https://download.pytorch.org/whl/cpu
           pip install numpy gpytorch timm
           pip wheel --no-deps --wheel-dir out "$SOURCE"
           pip install out/*.whl
@@ -91,7 +93,7 @@ jobs:
       - name: Install
         run: |
           sudo apt-get update && xargs sudo apt-get install -y <<<"$LIBRARIES"
-          pip install --pre torch --index-url "$INDEX"
+          pip install --pre torch torchvision --index-url "$INDEX"
           pip install numpy gpytorch timm "$SOURCE"
       - id: run
         run: crosswire run --github --json out/nightly.json --html out/nightly.html

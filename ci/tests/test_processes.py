@@ -40,7 +40,8 @@ SEEN = {
     "terminated": "r, w = os.pipe()\nchild = started(lambda: (os.write(w, b'.'), time.sleep(99)))\n"
     "os.read(r, 1)\nchild.terminate()\nchild.join()",
     "left-running": "r, w = os.pipe()\n"
-    "if os.fork() == 0:\n    torch.ones(1, device=1), os.write(w, b'.'), time.sleep(99)\nos.read(r, 1)",
+    "if os.fork() == 0:\n    torch.ones(1, device=1), os.write(w, b'.'), time.sleep(99)\n"
+    "os.read(r, 1)",
     "wait-used": "assert subprocess.Popen(COMMAND).wait() == 1",
     "shell": "import shlex\nassert os.system(shlex.join(COMMAND) + ' && true') != 0",
     "no-device": "child = fork.Process(target=dies)\nchild.start()\nchild.join()",

@@ -10,7 +10,7 @@ inline constexpr size_t kMaxScriptMebibytes = 16;
 inline constexpr size_t kMaxHeaderKibibytes = 64;
 inline constexpr size_t kMaxLogMebibytes = 64;
 inline constexpr size_t kMaxFileMebibytes = 1024;
-// Deeper than any event or report, and shallow enough that a copy cannot overflow the stack.
+// Deeper than any report, and shallow enough that a copy cannot overflow the stack.
 inline constexpr int kMaxJsonDepth = 32;
 
 template <class Json>

@@ -30,8 +30,9 @@ Behaviour behaviour_in(const Step& step, const std::string& signature) {
     const bool has_signature = mentions(result, signature);
     if (result.verdict == Verdict::kFail || has_signature) {
       if (++failures > 1 && (behaviour.has_signature || !has_signature)) continue;
+      const std::string error = own_error(result, result.findings);
       behaviour = {Point::State::kFailed, symptom_of(result, result.findings), has_signature,
-                   first_line(result.message)};
+                   first_line(error.empty() ? result.message : error)};
     } else if (result.verdict != Verdict::kPass && failures == 0) {
       behaviour = {Point::State::kUnjudged, {}, false, first_line(result.message)};
     }
