@@ -37,7 +37,11 @@ SCRIPTS = {
         "error",
         "events are more than 64 MiB",
     ),
-    "garbles-its-events": (EVENTS + "print('{' * 9, '[' * 10**6, file=log)", "pass", ""),
+    "garbles-its-events": (
+        EVENTS + "print('{' * 9, '[' * 10**6, file=log)",
+        "error",
+        "a line is no event",
+    ),
     "exhausts-python": ("bytearray(1 << 60)", "error", "MemoryError"),
     "exhausts-torch": ("import torch\ntorch.empty(1 << 58)", "error", "allocate memory"),
     "is-the-first-to-be-killed": (

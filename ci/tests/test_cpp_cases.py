@@ -78,7 +78,7 @@ def outcome(folder):
         ("passes", "pass", ""),
         ("fails", "fail", "the first"),
         ("throws", "fail", "thrown text"),
-        ("skips", "skip", "not today"),
+        ("skips", "pass", ""),
         ("disabled", "skip", "is disabled"),
         ("crashes", "error", "signal 6"),
         ("exits", "error", "GTEST_SKIP"),

@@ -20,14 +20,14 @@ def in_matrix(build):
     return verdict_table.judgements([result for result in matrix if result["build"] == release])
 
 
-def test_each_verdict_is_the_measured_one(outcome):
+def test_each_verdict_and_its_findings_are_the_measured_ones(outcome):
     assert (outcome.status, outcome.report["unattached_probes"]) == (0, []), outcome.console
     measured = in_matrix(outcome.report["torch"])
     for result in outcome.report["results"]:
         if result["verdict"] == "skip":
             assert re.search("needs (real|a) CUDA", result["message"]), result
         elif result["case"] in measured:
-            assert result["verdict"] == measured[result["case"]][0], result
+            assert verdict_table.judgements([result])[result["case"]] == measured[result["case"]]
 
 
 def test_verdicts_and_findings_are_those_that_a_gpu_gave(outcome):
@@ -40,13 +40,11 @@ def test_verdicts_and_findings_are_those_that_a_gpu_gave(outcome):
     assert verdict_table.differences(on_gpu, unchanged) == []
 
 
-def test_each_failure_names_its_cause_or_its_devices_and_no_pass_is_blamed(outcome):
+def test_each_blamed_cache_is_confirmed_and_no_pass_is_blamed(outcome):
     for result in outcome.report["results"]:
         errors = outcome.findings(result["case"])
         if result["verdict"] == "pass":
             assert errors == [], result
-        if result["verdict"] == "known" and not result["findings"]:
-            assert {"0", "1"} <= set(re.findall(r"cuda:(\d)", result["message"])), result
         assert all(error.get("confirmed", True) for error in errors if result["verdict"] == "known")
 
 

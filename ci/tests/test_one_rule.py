@@ -129,3 +129,14 @@ def test_the_cmake_helper(folder):
     # CTest does not run a test that asks for more GPUs than there are, so this one asks for one.
     listing = subprocess.check_output([*ctest, "--show-only=json-v1", "-R", "four"], text=True)
     assert listing.count('".type" : "gpus"') == 1
+
+
+@pytest.mark.parametrize("command", ["check", "exec"])
+@pytest.mark.parametrize(
+    ("tests", "code"),
+    [("", 0), ("*Early:*Gap", 1), ("*Gap:*Late", 125), ("*Late", 1), ("*Devices", 125)],
+)
+def test_a_googletest_program(command, tests, code):
+    program = os.environ["GOOGLETEST_SAMPLE"], f"--gtest_filter=*Passes:{tests}"
+    done = crosswire(command, *THIS_PYTHON, "--", *program)
+    assert done.returncode == code, done.stdout + done.stderr

@@ -38,11 +38,36 @@ def test_torchrun_gives_each_rank_its_device(tmp_path, count):
     assert result["devices_used"] == ["cuda:0", "cuda:1"]
 
 
-@pytest.mark.parametrize("dtype", ["float32", pytest.param("float16", marks=pytest.mark.slow)])
-def test_nearly_every_operator_agrees_with_the_cpu(tmp_path, dtype):
+JITERATOR = "unary", "binary", "4inputs_with_extra_args", "binary_return_by_ref", "2inputs_2outputs"
+GAPS = {"sparse.mm.reduce", *(f"jiterator_{name}" for name in JITERATOR)}
+ATTENTION = {f"torch.ops.aten._{kind}_attention_forward" for kind in ("flash", "efficient")}
+
+
+@pytest.mark.parametrize(
+    ("dtype", "gaps", "other_values"),
+    [
+        # That sample reads outside its tensor, where the CPU's copy has nothing.
+        (
+            "float32",
+            GAPS | {"linalg.lu", "linalg.lu_factor", "linalg.lu_factor_ex"},
+            {"as_strided.partial_views"},
+        ),
+        pytest.param("float16", GAPS | ATTENTION, set(), marks=pytest.mark.slow),
+    ],
+)
+def test_only_these_operators_differ_from_the_cpu(tmp_path, dtype, gaps, other_values):
     output = passes(tmp_path, PROGRAMS / "operator_samples.py", 10, dtype)["output"]
-    agreed, total = map(int, re.search(r"(\d+) of (\d+) agree", output).groups())
-    assert agreed >= 0.98 * total > 500, output
+    errors = dict(re.findall(r"^([\w.]+): (\w+Error: .*)", output, re.MULTILINE))
+    assert {name for name, error in errors.items() if "provider lacks" in error} == gaps
+    assert errors.keys() - gaps == other_values
+    assert int(re.search(r"(\d+) of \d+ agree", output)[1]) > 500
+
+
+def test_dtypes_that_only_the_cpu_has_are_refused(tmp_path):
+    output = passes(tmp_path, PROGRAMS / "refused_types.py")["output"]
+    # These ran on a GPU too, whatever PyTorch's database says.
+    on_a_gpu = {"torch._scaled_mm", "torch._scaled_mm_v2", "norm", "norm.inf"}
+    assert set(re.findall(r"^ran: (\S+)", output, re.MULTILINE)) == on_a_gpu
 
 
 def rows_of(table):

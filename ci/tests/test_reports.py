@@ -68,6 +68,17 @@ def test_github_gets_an_annotation_for_each_failure_and_a_summary(folder):
     assert (folder / "r.html").read_text().count("</script>") == 2
 
 
+def test_github_gets_no_more_errors_than_it_shows_and_the_last_names_the_rest(tmp_path):
+    for number in range(12):
+        write_case(tmp_path, f"n{number:02}", "assert False")
+    lines = run_mine(tmp_path, "--github").console.splitlines()
+    errors = [line for line in lines if line.startswith("::error ")]
+    assert (len(errors), errors[-1]) == (
+        10,
+        "::error title=3 more cases::mine/n09%0Amine/n10%0Amine/n11",
+    )
+
+
 def test_a_baseline_excuses_only_the_same_failure(folder, tmp_path):
     for name, (body, header) in SAMPLES.items():
         write_case(tmp_path, name, "\n\n" + body, header)

@@ -52,6 +52,10 @@ foreach(suite ${suites})
     set_tests_properties(${label}/${name} PROPERTIES DISABLED ON)
   endif()
 endforeach()
+add_executable(googletest_sample ci/tests/programs/googletest_sample.cc)
+target_link_libraries(googletest_sample PRIVATE GTest::gtest_main)
+set_property(TEST command/test_one_rule APPEND PROPERTY ENVIRONMENT
+  GOOGLETEST_SAMPLE=$<TARGET_FILE:googletest_sample>)
 # test_install builds it. It is here for the linter.
 add_library(consumer_lint OBJECT EXCLUDE_FROM_ALL ci/tests/consumer/program.cc)
 target_link_libraries(consumer_lint PRIVATE crosswire::reference)

@@ -49,6 +49,11 @@ TEST_F(Catalog, ACppFileIsACaseOnlyIfItHasAHeader) {
   EXPECT_EQ(found.header.summary, "In C++");
 }
 
+TEST_F(Catalog, AnExtensionInCapitalsIsADefectAndNotPassedOver) {
+  add("x.PY");
+  EXPECT_THAT(find_cases({folder.path()}).at(0).defect, testing::HasSubstr("lower case"));
+}
+
 TEST_F(Catalog, TwoFilesCannotShareAnId) {
   add("a_b.py");
   add("a-b.py");

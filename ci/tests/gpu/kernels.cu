@@ -21,6 +21,8 @@ extern "C" {
 
 void by_flag(float* x) { allowed_by_flag<<<1, 4>>>(x); }
 
+const char* choose(int device) { return cudaGetErrorString(cudaSetDevice(device)); }
+
 int plain(float* x, cudaStream_t stream) {
   twice<<<1, 4, 0, stream>>>(x);
   return cudaGetLastError();

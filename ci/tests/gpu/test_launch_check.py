@@ -33,6 +33,10 @@ PLANTED = {
     "structure": ("shared.in_structure(at(x))", "twice_view(View)"),
     "mixed": ("shared.mixed(at(ours), at(x))", "add_to(float*, float const*)"),
     "stream": ("shared.plain(at(x), ctypes.c_void_p(torch.cuda.Stream(1).cuda_stream))", TWICE),
+    "static-stream": (
+        "static.plain(at(x), ctypes.c_void_p(torch.cuda.Stream(1).cuda_stream))",
+        TWICE,
+    ),
     "expandable": ("shared.plain(at(x), None)", TWICE),
 }
 EXPANDABLE = 'env = { PYTORCH_CUDA_ALLOC_CONF = "expandable_segments:True" }'
@@ -71,7 +75,23 @@ for source in z.t(), z.conj(), z.conj().imag, z.real, z.real.half().t():
         assert torch.equal(copy.cpu(), source.cpu().to(dtype))
 """
 
+# The driver runs a kernel that has no context on the device of its stream.
+DIRECT = """
+driver, library, kernel, device = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(), ctypes.c_void_p(), ctypes.c_int()
+ptx = b".version 7.0\\n.target sm_50\\n.address_size 64\\n.visible .entry idle() { ret; }"
+assert driver.cuLibraryLoadData(ctypes.byref(library), ptx, None, None, 0, None, None, 0) == 0
+assert driver.cuLibraryGetKernel(ctypes.byref(kernel), library, b"idle") == 0
+stream = ctypes.c_void_p(torch.cuda.Stream(1).cuda_stream)
+assert driver.cuStreamGetDevice(stream, ctypes.byref(device)) == 0 and device.value == 1
+assert driver.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, stream, None, None) == 0
+"""
+OWN_SELECTION = """
+static.choose.restype = ctypes.c_char_p
+assert (error := static.choose(1)) == b"no error", error
+"""
+
 CORRECT = {
+    "direct": SET_UP + DIRECT,
     "guarded": SET_UP + "with torch.cuda.device(1): assert static.plain(at(x), None) == 0",
     "peer": SET_UP + "shared.enable_peer(1)\nassert shared.mixed(at(ours), at(x)) == 0",
     "copies": SET_UP + COPIES,
@@ -93,6 +113,7 @@ def folder(tmp_path_factory):
     write_case(folder, "native-thread", SET_UP + NATIVE_THREAD)
     write_case(folder, "allowed", SET_UP + PLANTED["mixed"][0], 'allow_kernels = ["add_to"]')
     write_case(folder, "allowed-by-flag", SET_UP + "shared.by_flag(at(x))")
+    write_case(folder, "static-selection", SET_UP + OWN_SELECTION)
     write_case(folder, "stray", "import torch\ntorch.cuda.mem_get_info(1)  # here")
     return folder
 
@@ -142,3 +163,8 @@ def test_without_peer_access_a_launch_is_flagged_all_the_same(folder, tmp_path):
         (tmp_path / f"{name}.so").symlink_to(folder / f"{name}.so")
     outcome = run_mine(tmp_path, "--devices", "split", "--peer-access", "off", "--count", 8)
     assert outcome["no-peer"]["message"] == outcome.findings("no-peer")[0]["message"]
+
+
+def test_a_static_runtimes_own_choice_of_device_is_a_gap(outcome):
+    result = outcome["static-selection"]
+    assert (result["verdict"], "linked statically" in result["message"]) == ("skip", True), result

@@ -45,3 +45,18 @@ def test_a_case_gets_the_gpus_that_ctest_allotted(tmp_path):
     run_inside_split(tmp_path, "mine", CTEST_RESOURCE_GROUP_COUNT=2, **groups)
     first, second = (int(uuid[0], 16) for uuid in gpus_of(tmp_path, "a"))
     assert first ^ second == 1 ^ 3  # A split device's UUID has its index mixed into that digit.
+
+
+CHILD_WITH_ITS_OWN_INDEX = """
+import os, subprocess, sys, torch
+code = "import torch; print(torch.cuda.get_device_properties(0).uuid)"
+theirs = subprocess.check_output([sys.executable, "-c", code], env=os.environ | {"CUDA_VISIBLE_DEVICES": "0"}, text=True)
+assert theirs.strip() == str(torch.cuda.get_device_properties(0).uuid)
+"""
+
+
+def test_a_childs_own_index_stays_among_the_gpus_that_were_lent(tmp_path):
+    write_case(tmp_path, "a", CHILD_WITH_ITS_OWN_INDEX)
+    groups = {f"CTEST_RESOURCE_GROUP_{n}_GPUS": f"id:{i},slots:1" for n, i in enumerate((1, 3))}
+    report = run_inside_split(tmp_path, "mine", CTEST_RESOURCE_GROUP_COUNT=2, **groups)
+    assert report["results"][0]["verdict"] == "pass"

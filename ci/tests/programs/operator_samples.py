@@ -46,8 +46,8 @@ def main(samples, dtype):
     # Gaps are counted here, among the differences.
     os.environ["CROSSWIRE_COUNTS_ITS_GAPS"] = "1"
     torch.cuda.set_device(DEVICE)
-    declared_on = "cpu" if dtype == torch.float32 else "cuda"
-    operators = [op for op in op_db if op.supports_dtype(dtype, declared_on)]
+    declared_on = ["cuda", "cpu"] if dtype == torch.float32 else ["cuda"]
+    operators = [op for op in op_db if all(op.supports_dtype(dtype, on) for on in declared_on)]
     agreed = 0
     for op in operators:
         try:

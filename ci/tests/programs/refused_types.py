@@ -34,6 +34,8 @@ class Watch(TorchDispatchMode):
         except RuntimeError as error:
             if kernel := re.match(r"\"(.+)\" not implemented for '", str(error)):
                 refused[call] = kernel[1]
+            elif str(error).endswith("Tensor is not supported"):
+                refused[call] = call[0].removeprefix("aten::")
             raise
         # Many kernels return early for less.
         if all(x.numel() > 1 for x in tree_leaves(args) if torch.is_tensor(x)):

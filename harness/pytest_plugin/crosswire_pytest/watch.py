@@ -10,6 +10,7 @@ import pytest
 
 from crosswire_probes import events, exceptions, skips
 from crosswire_pytest.judge import Answer, Judge
+from crosswire_site.patching import wrap
 
 _NOTHING_JUDGED = 125
 _SKIPS = pytest.skip.Exception, unittest.SkipTest
@@ -94,6 +95,17 @@ class Watch:
         self._judge.end_step(bool(request._pyfuncitem.get_closest_marker("xfail")))
         if answer and answer["verdict"] != "pass":
             self._fixtures[fixturedef] = answer
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_call(self, item: Any) -> None:
+        # A unittest.TestCase cleans up before pytest reports, and may meet a gap as it does.
+        def report_at_once(original: Any, info: Any) -> None:
+            if not isinstance(info[1], (*_SKIPS, pytest.xfail.Exception)):
+                exceptions.report(info[1], "test", item.nodeid)
+            original(info)
+
+        if hasattr(item, "_addexcinfo"):
+            wrap(item, "_addexcinfo", report_at_once)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
