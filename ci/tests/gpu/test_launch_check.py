@@ -77,7 +77,8 @@ for source in z.t(), z.conj(), z.conj().imag, z.real, z.real.half().t():
 
 # The driver runs a kernel that has no context on the device of its stream.
 DIRECT = """
-driver, library, kernel, device = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(), ctypes.c_void_p(), ctypes.c_int()
+driver = ctypes.CDLL("libcuda.so.1")
+library, kernel, device = ctypes.c_void_p(), ctypes.c_void_p(), ctypes.c_int()
 ptx = b".version 7.0\\n.target sm_50\\n.address_size 64\\n.visible .entry idle() { ret; }"
 assert driver.cuLibraryLoadData(ctypes.byref(library), ptx, None, None, 0, None, None, 0) == 0
 assert driver.cuLibraryGetKernel(ctypes.byref(kernel), library, b"idle") == 0

@@ -50,7 +50,8 @@ def test_a_case_gets_the_gpus_that_ctest_allotted(tmp_path):
 CHILD_WITH_ITS_OWN_INDEX = """
 import os, subprocess, sys, torch
 code = "import torch; print(torch.cuda.get_device_properties(0).uuid)"
-theirs = subprocess.check_output([sys.executable, "-c", code], env=os.environ | {"CUDA_VISIBLE_DEVICES": "0"}, text=True)
+variables = os.environ | {"CUDA_VISIBLE_DEVICES": "0"}
+theirs = subprocess.check_output([sys.executable, "-c", code], env=variables, text=True)
 assert theirs.strip() == str(torch.cuda.get_device_properties(0).uuid)
 """
 
