@@ -65,7 +65,7 @@ NEED_PROBES = "finding-then-gap", "blind-probe"
 ALONE = {
     "gap-then-fails": ("gap()\nassert False", 125),
     "absent-code-caught": (
-        "with contextlib.suppress(Exception):\n    torch.cuda.sparse.FloatTensor()",
+        "with contextlib.suppress(Exception):\n    torch._utils._dummy_type('CompiledOut')()",
         125,
     ),
 }

@@ -28,6 +28,8 @@ WorkerProcess::WorkerProcess(const Environment& environment, std::vector<std::st
   Variables& variables = command_.variables;
   variables["CROSSWIRE_EVENTS"] = "";  // Each case names its own log.
   variables["CROSSWIRE_PROBES"] = "1";
+  // Each case has its own too. The default needs a user name, which a container's user may lack.
+  variables["TORCHINDUCTOR_CACHE_DIR"] = folder_ / "inductor";
   if (!attached) {
     variables["TMPDIR"] = folder_;
     // Cases are the unit of parallelism, and a thread pool does not survive a fork.

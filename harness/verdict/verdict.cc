@@ -148,8 +148,12 @@ enum class Match : std::uint8_t { kYes, kNo, kCannotTell };
 
 Match match(const Conduct& conduct, const Findings& findings, const BlindProbes& blind,
             const Signature& signature) {
-  if (!conduct.can_match || !contains(conduct.decision.message, signature.message))
-    return Match::kNo;
+  const bool is_said =
+      contains(conduct.decision.message, signature.message) ||
+      std::ranges::any_of(findings, [&](const Finding& finding) {
+        return finding.severity == Severity::kError && contains(finding.message, signature.message);
+      });
+  if (!conduct.can_match || !is_said) return Match::kNo;
   const bool is_found = std::ranges::any_of(findings, [&](const Finding& finding) {
     // Some kinds are never more than a note. A note of the others does not count.
     const bool counts = finding.severity == Severity::kError || finding.kind == "stray-context";

@@ -113,6 +113,12 @@ TEST_F(Decide, OnlyTheRecordedFailureIsKnown) {
   EXPECT_EQ(of({}).verdict, Verdict::kFixed);
 }
 
+TEST_F(Decide, ASignatureMayQuoteAFindingThatIsNotTheFirst) {
+  expect_known("with memory of cuda:1", "foreign-launch");
+  EXPECT_EQ(of({stale_graph(), events::LaunchCrossed{.device = {0}, .owner = {1}}}).verdict,
+            Verdict::kKnown);
+}
+
 TEST_F(Decide, AHangCanBeKnown) {
   EXPECT_EQ(of({}, {Ending::Kind::kTimedOut}).verdict, Verdict::kError);
   expect_known("timed out");

@@ -36,8 +36,11 @@ crosswire_gpu_test(compute-sanitizer 1
   $<TARGET_FILE:reference_plain_test> --gtest_filter=Fused*)
 set_tests_properties(gpu/compute-sanitizer PROPERTIES FAIL_REGULAR_EXPRESSION "SKIPPED;0 tests")
 
+set_tests_properties(gpu/cases gpu/faults gpu/four-devices gpu/reference-python PROPERTIES COST 400)
+
 file(GLOB suites CONFIGURE_DEPENDS ci/tests/gpu/test_*.py)
 foreach(suite ${suites})
   get_filename_component(name ${suite} NAME_WE)
   crosswire_gpu_test(${name} 2 ${CROSSWIRE_PYTHON} ${pytest} -rsP ${suite})
 endforeach()
+set_tests_properties(gpu/test_own_code PROPERTIES COST 400)
