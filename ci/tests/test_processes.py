@@ -30,6 +30,7 @@ UNSEEN = {
     "killed": ("started(lambda: os.kill(os.getpid(), 9)).join()", "crashed with signal 9"),
     "status": ("started(lambda: sys.exit(3)).join()", "exited with status 3"),
     "never-waited": ("os.read(started(os.abort).sentinel, 1)", "crashed with signal 6"),
+    "no-environment": ("os.environ.clear()\nstarted(dies).join()", "died of ValueError"),
     "wait-discarded": ("subprocess.Popen(COMMAND).wait()", "died of ZeroDivisionError"),
     "before-a-gap": ("started(dies).join()\ntorch.cuda.CUDAGraph()", "died of ValueError"),
 }
@@ -44,6 +45,7 @@ SEEN = {
     "os.read(r, 1)",
     "wait-used": "assert subprocess.Popen(COMMAND).wait() == 1",
     "shell": "import shlex\nassert os.system(shlex.join(COMMAND) + ' && true') != 0",
+    "pickles-what-we-wrap": "import pickle\npickle.dumps([os._exit, os.kill, os.waitpid, sys.exit])",
     "no-device": "child = fork.Process(target=dies)\nchild.start()\nchild.join()",
     "pool": "def work():\n    torch.ones(1, device=1), os.abort()\n"
     "with contextlib.suppress(concurrent.futures.BrokenExecutor):\n"

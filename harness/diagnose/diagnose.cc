@@ -4,6 +4,7 @@
 
 namespace crosswire {
 
+// NOLINTBEGIN(readability-redundant-declaration): a unity build has seen some of them.
 Findings find_cache_collisions(const Trace& trace);
 Findings find_missing_guards(const Trace& trace);
 Findings find_replica_aliases(const Trace& trace);
@@ -13,6 +14,7 @@ Findings find_failed_processes(const Trace& trace);
 Findings find_failed_guards(const Trace& trace);
 Findings find_stray_contexts(const Trace& trace);
 Findings find_ignored_visible_devices(const Trace& trace);
+// NOLINTEND(readability-redundant-declaration)
 
 std::span<const FindingKind> finding_kinds() {
   static const std::vector<FindingKind> kinds = {

@@ -28,10 +28,10 @@ WorkerProcess::WorkerProcess(const Environment& environment, std::vector<std::st
   Variables& variables = command_.variables;
   variables["CROSSWIRE_EVENTS"] = "";  // Each case names its own log.
   variables["CROSSWIRE_PROBES"] = "1";
-  // Each case has its own too. The default needs a user name, which a container's user may lack.
-  variables["TORCHINDUCTOR_CACHE_DIR"] = folder_ / "inductor";
   if (!attached) {
     variables["TMPDIR"] = folder_;
+    // Some releases cannot import Dynamo without a user's name, and a container's may have none.
+    variables.try_emplace("USER", std::to_string(getuid()));
     // Cases are the unit of parallelism, and a thread pool does not survive a fork.
     variables["OMP_NUM_THREADS"] = "1";
     variables["TORCHINDUCTOR_COMPILE_THREADS"] = "1";
