@@ -45,7 +45,7 @@ SEEN = {
     "os.read(r, 1)",
     "wait-used": "assert subprocess.Popen(COMMAND).wait() == 1",
     "shell": "import shlex\nassert os.system(shlex.join(COMMAND) + ' && true') != 0",
-    "pickles-what-we-wrap": "import pickle\npickle.dumps([os._exit, os.kill, os.waitpid, sys.exit])",
+    "pickles": "import pickle\npickle.dumps([os._exit, os.kill, os.waitpid, sys.exit])",
     "no-device": "child = fork.Process(target=dies)\nchild.start()\nchild.join()",
     "pool": "def work():\n    torch.ones(1, device=1), os.abort()\n"
     "with contextlib.suppress(concurrent.futures.BrokenExecutor):\n"

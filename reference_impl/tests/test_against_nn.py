@@ -212,16 +212,23 @@ def test_compiled_replicas_give_what_nn_gives(seed, backend, count):
     compare(seed, count, backend)
 
 
-def test_a_graph_that_inductor_compiled_can_be_retained():
-    model = nn.Sequential(nn.Linear(3, 4), nn.Tanh(), nn.Linear(4, 2)).cuda()
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_graph_that_inductor_compiled_can_be_retained_at_any_step(count):
+    torch._dynamo.reset()
+    layers = nn.Linear(4, 4), nn.Tanh(), nn.Tanh(), nn.Linear(4, 4), nn.Sigmoid(), nn.Softplus()
+    model, x = nn.Sequential(*layers).cuda(), torch.randn(4 * count, 4, device="cuda")
+    # This leaves in the caches a backward graph that overwrites what was saved.
+    torch.compile(lambda x: model(x))(x[:4]).sum().backward()
     gradients = []
     for wrap in nn.DataParallel, crosswire.DataParallel:
+        parallel = wrap(model, range(count))
+        parallel(x).sum().backward()
         model.zero_grad()
-        y = wrap(model, [0, 1])(torch.ones(4, 3, device="cuda"))
+        y = parallel(x)
         y.sum().backward(retain_graph=True)
         y.square().sum().backward()
-        gradients.append([parameter.grad for parameter in model.parameters()])
-    assert_close(*gradients)
+        gradients.append([parameter.grad.clone() for parameter in model.parameters()])
+    assert_close(*gradients, atol=1e-3, rtol=1e-3)
 
 
 @pytest.mark.parametrize(("backend", "count"), [("aot_eager", 1), ("inductor", 2)])

@@ -27,8 +27,8 @@ crosswire_gpu_test(split 1
   ${crosswire} exec ${split} --count 4 -- ${CROSSWIRE_PYTHON} ${pytest} fixtures/split/test_split.py)
 crosswire_gpu_test(reference 1
   ${crosswire} exec ${split} --count 4 -- $<TARGET_FILE:reference_plain_test>)
-crosswire_gpu_test(reference-python 1
-  ${crosswire} exec ${split} --count 3 -- ${CROSSWIRE_PYTHON} ${pytest} reference_impl/tests)
+crosswire_gpu_test(reference-python 4
+  ${crosswire} exec ${split} --count 3 -- ${CROSSWIRE_PYTHON} ${pytest} reference_impl/tests -n 4)
 # The runtime probes the driver in ways that are meant to fail, so only the kernels are judged.
 crosswire_gpu_test(compute-sanitizer 1
   ${crosswire} exec ${split} -- env PYTORCH_NO_CUDA_MEMORY_CACHING=1

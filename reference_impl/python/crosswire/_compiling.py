@@ -11,7 +11,6 @@ import types
 import warnings
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import Any
-from unittest import mock
 
 import torch
 from torch import nn
@@ -20,6 +19,7 @@ from crosswire import _native
 from crosswire._trees import leaves
 
 _MAX_SIGNATURES = 4096
+_is_retainable = contextvars.ContextVar("is_retainable", default=False)
 _LINKS_TO_BACK_END = (
     "callback",
     "_torchdynamo_orig_backend",
@@ -104,22 +104,72 @@ def refuse_cuda_graphs(root: nn.Module) -> None:
             )
 
 
-@contextlib.contextmanager
-def compiling_backward_now() -> Iterator[None]:
+def compiling_backward_now() -> contextlib.AbstractContextManager[Any]:
     """Otherwise autograd's threads would all compile at once, in the first backward pass."""
     config = importlib.import_module("torch._functorch.config")
     if not hasattr(config, "force_non_lazy_backward_lowering"):
-        yield
+        _make_backward_compiles_take_turns()
+        return contextlib.nullcontext()
+    patch: contextlib.AbstractContextManager[Any] = config.patch(
+        force_non_lazy_backward_lowering=True
+    )
+    return patch
+
+
+@functools.cache
+def _make_backward_compiles_take_turns() -> None:
+    """Each enters one record of metrics that the whole process shares, and a second fails there."""
+    record = getattr(importlib.import_module("torch._dynamo.utils"), "MetricsContext", None)
+    if record is None:
         return
-    # Such a graph cannot know whether it will be retained, so it must not reuse the memory of what
-    # it saved. The setting for that would have to stay off during the user's backward pass too.
+    lock = importlib.import_module("torch._dynamo.convert_frame").compile_lock
+    enter, leave = record.__enter__, record.__exit__
+
+    def enter_in_turn(self: Any) -> Any:
+        lock.acquire()
+        return enter(self)
+
+    def leave_in_turn(self: Any, *error: Any) -> None:
+        try:
+            leave(self, *error)
+        finally:
+            lock.release()
+
+    record.__enter__, record.__exit__ = enter_in_turn, leave_in_turn
+
+
+@contextlib.contextmanager
+def retainable() -> Iterator[None]:
+    """A graph that is compiled here does not reuse the memory of what it saved, as any later
+    backward pass may retain it. PyTorch's setting would have to stay off during that pass too."""
+    _donate_only_elsewhere()
+    token = _is_retainable.set(True)
+    try:
+        yield
+    finally:
+        _is_retainable.reset(token)
+
+
+@functools.cache
+def _donate_only_elsewhere() -> None:
     dispatch = importlib.import_module("torch._functorch.aot_autograd")
     stage = getattr(dispatch, "aot_stage2_compile", None) or dispatch.aot_dispatch_autograd
-    with (
-        config.patch(force_non_lazy_backward_lowering=True),
-        mock.patch(f"{stage.__module__}.collect_bw_donated_buffer_idxs", lambda *_: []),
-    ):
-        yield
+    names = stage.__globals__
+    if not (collect := names.get("collect_bw_donated_buffer_idxs")):
+        return
+    names[collect.__name__] = lambda *args: [] if _is_retainable.get() else collect(*args)
+
+    # The caches' keys do not say what a graph reuses, so one that does would be hit in its place.
+    details = importlib.import_module("torch._inductor.codecache").FxGraphHashDetails
+    describe = details.__init__
+
+    def describe_with_reuse(key: Any, *args: Any, **kwargs: Any) -> None:
+        describe(key, *args, **kwargs)
+        metadata = getattr(torch._guards.TracingContext.try_get(), "fw_metadata", None)
+        if _is_retainable.get() or getattr(metadata, "bw_donated_idxs", None) == []:
+            key.keeps_what_it_saved = True
+
+    details.__init__ = describe_with_reuse
 
 
 def _save_what_overwritten_inputs_gave() -> None:

@@ -41,7 +41,8 @@ class Runner:
 
     def call_original(self, module: nn.Module, args: Any, kwargs: Any) -> Any:
         """One device needs no replica, so what the module assigns to itself stays."""
-        with torch.cuda.device(self.devices[0]):
+        compiling = _compiling.retainable() if self._always_compiles else contextlib.nullcontext()
+        with torch.cuda.device(self.devices[0]), compiling:
             return self._callers[0](module, args, kwargs)
 
     def replicate(self, module: nn.Module, frozen: bool) -> list[nn.Module]:
@@ -90,7 +91,8 @@ class Runner:
                 return self._apply(replicas, inputs, in_turn=False)
             _compiling.let_backward_graphs_overlap()
             signature = own.signatures.of(inputs)
-            outputs = self._apply(replicas, inputs, in_turn=signature not in own.signatures)
+            with _compiling.retainable():
+                outputs = self._apply(replicas, inputs, in_turn=signature not in own.signatures)
             own.signatures.add(signature)
             return outputs
 
