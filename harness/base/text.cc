@@ -69,6 +69,14 @@ std::string printable(std::string_view text) {
   return result;
 }
 
+std::string describe_bytes(int64_t bytes) {
+  if (bytes < 1024) return fmt::format("{} byte{}", bytes, bytes == 1 ? "" : "s");
+  double size = static_cast<double>(bytes) / 1024;
+  std::string_view units = "KMG";
+  for (; size >= 1024 && units.size() > 1; units.remove_prefix(1)) size /= 1024;
+  return fmt::format("{:.1f} {}iB", size, units[0]);
+}
+
 std::string shell_quote(std::string_view word) {
   const auto is_plain = [](char c) {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains("_-+./:,@", {&c, 1});

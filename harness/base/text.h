@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,9 @@ std::string shortened(std::string_view text, size_t bytes);
 
 // Spells out control characters other than newlines, so that a terminal does not act on them.
 std::string printable(std::string_view text);
+
+// Such as "16.3 KiB".
+std::string describe_bytes(int64_t bytes);
 
 // One word for a POSIX shell, on one line.
 std::string shell_quote(std::string_view word);

@@ -14,6 +14,7 @@ namespace crosswire {
 
 inline constexpr int kMinDevices = 2;
 inline constexpr int kMaxDevices = 16;
+inline constexpr int kMaxNodes = 16;
 
 // What some providers have and others lack.
 enum class Capability : std::uint8_t {
@@ -22,6 +23,7 @@ enum class Capability : std::uint8_t {
   kCudaExtensions,
   kCudaGraphs,
   kNccl,
+  kNodes,
   kTriton
 };
 
@@ -36,6 +38,7 @@ inline constexpr auto kCapabilities =
                                    {"cuda-extensions", "a CUDA extension"},
                                    {"cuda-graphs", "CUDA graphs"},
                                    {"nccl", "NCCL's process groups"},
+                                   {"nodes", "several nodes"},
                                    {"triton", "Triton's kernels"}});
 
 struct Need {
@@ -75,7 +78,9 @@ struct Header {
   std::vector<std::string> requirements;  // As written. Those with a marker or URL are here alone.
   bool as_check = false;                  // It is run and judged as `check` would.
   std::vector<std::string> arguments;
-  int devices = kMinDevices;
+  int devices = kMinDevices;  // On each node.
+  int nodes = 1;
+  int ranks = 0;  // On all nodes together. With none, it runs once on each node.
   std::vector<Need> needs;
   std::vector<std::string> allowed_findings;
   std::vector<std::string> allowed_kernels;

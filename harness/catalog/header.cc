@@ -163,14 +163,22 @@ std::map<std::string, std::string> read_environment(const toml::node& node) {
 }
 
 void read_limits(const toml::table& table, Header& header) {
-  if (const toml::node* node = table.get("devices")) {
-    const int64_t devices = node->value_exact<int64_t>().value_or(0);
-    if (devices < kMinDevices || devices > kMaxDevices) {
-      refuse(*node, fmt::format("`devices` must be a whole number from {} to {}", kMinDevices,
-                                kMaxDevices));
+  const auto read_count = [&](std::string_view key, int least, int most, int& count) {
+    const toml::node* node = table.get(key);
+    if (!node) return;
+    const int64_t given = node->value_exact<int64_t>().value_or(0);
+    if (given < least || given > most) {
+      refuse(*node, fmt::format("`{}` must be a whole number from {} to {}", key, least, most));
     }
-    header.devices = static_cast<int>(devices);
+    count = static_cast<int>(given);
+  };
+  read_count("nodes", 1, kMaxNodes, header.nodes);
+  read_count("ranks", 2, kMaxDevices * header.nodes, header.ranks);
+  if (header.ranks % header.nodes != 0) {
+    refuse(*table.get("ranks"), "`ranks` must be a multiple of `nodes`");
   }
+  header.devices = std::max(kMinDevices, header.ranks / header.nodes);
+  read_count("devices", kMinDevices, kMaxDevices, header.devices);
   if (const toml::node* node = table.get("timeout")) {
     const double seconds = node->is_number() ? node->value_or(0.0) : 0.0;
     if (!(seconds > 0)) refuse(*node, "`timeout` must be a positive number of seconds");
@@ -197,12 +205,13 @@ std::vector<std::string> read_texts(const toml::table& table, std::string_view k
 void read_our_table(const toml::node& ours, Header& header) {
   const auto& table =
       as_table(ours, "tool.crosswire",
-               {"summary", "links", "devices", "needs", "real_cuda", "allow_kernels",
+               {"summary", "links", "devices", "ranks", "nodes", "needs", "real_cuda", "allow_kernels",
                 "allow_findings", "timeout", "env", "known", "faults", "as_check", "args"});
   header.summary = required_text(table, "summary");
   header.links = read_texts(table, "links");
   read_limits(table, header);
   header.needs = read_list(table, "needs", read_need);
+  if (header.nodes > 1) header.needs.push_back({Capability::kNodes, "several nodes"});
   if (table.contains("real_cuda")) {
     header.needs.push_back({Capability::kRealCuda, required_text(table, "real_cuda")});
   }
@@ -260,6 +269,10 @@ Header parse_header(std::string_view script, Language language) {
   Header header = read_document(document, /*is_case=*/true);
   if (is_cpp && header.as_check) {
     refuse(*document.at_path("tool.crosswire.as_check").node(), "`as_check` is for Python");
+  }
+  for (const std::string key : {"ranks", "nodes"}) {
+    const toml::node* node = document.at_path("tool.crosswire." + key).node();
+    if (is_cpp && node) refuse(*node, fmt::format("`{}` is for Python", key));
   }
   return header;
 }

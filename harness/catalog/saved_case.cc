@@ -37,6 +37,7 @@ void add_to(toml::table& ours, const Header& additions) {
   ours.emplace<std::string>("summary", additions.summary);
   if (additions.as_check) ours.insert_or_assign("as_check", true);
   if (additions.devices != kMinDevices) ours.insert_or_assign("devices", additions.devices);
+  if (additions.nodes > 1) ours.insert_or_assign("nodes", additions.nodes);
   set_list(ours, "args", additions.arguments);
   set_list(ours, "allow_kernels", additions.allowed_kernels);
   for (const auto& [name, value] : additions.environment) {

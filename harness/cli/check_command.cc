@@ -18,6 +18,7 @@ int check_command(const Options& options) {
   const Publisher publisher("check", options);
   EnvironmentChoice choice = options.environment;
   if (choice.torch.empty() && choice.python.empty()) choice.torch = pinned_release(subject.header);
+  if (subject.header.nodes > 1 && choice.provider == "auto") choice.provider = kEmulated;
 
   Environment environment =
       prepare_environment(choice, devices_for({subject}, options), callers_variables());

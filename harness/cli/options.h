@@ -37,6 +37,7 @@ struct BisectOptions {
 struct Options {
   EnvironmentChoice environment;
   std::optional<int> count;
+  std::optional<int> nodes;
   std::vector<std::string> case_folders;
   std::vector<std::string> patterns;
   std::string json;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <regex>
+
 #include "harness/base/errors.h"
 #include "harness/base/files.h"
 #include "harness/base/text.h"
@@ -36,6 +38,19 @@ bool is_script(const fs::path& path) {
          (fs::is_regular_file(path) && !find_program(path) && access(path.c_str(), X_OK) != 0);
 }
 
+// How many processes a launcher among these words is to start on each node, or 0.
+int processes_asked_for(const std::vector<std::string>& words) {
+  static const std::regex kCount(
+      R"((?:^| )--(?:nproc[-_]per[-_]node|num[-_]processes|num[-_]gpus)[= ](\d{1,4})(?: |$))");
+  std::smatch match;
+  for (size_t i = 0; i < words.size(); ++i) {
+    const std::string two = words[i] + ' ' + (i + 1 < words.size() ? words[i + 1] : "");
+    const std::string start = two.substr(0, 1000);
+    if (std::regex_search(start, match, kCount)) return std::stoi(match[1]);
+  }
+  return 0;
+}
+
 }  // namespace
 
 Case script_as_case(const Options& options) {
@@ -66,6 +81,17 @@ Case script_as_case(const Options& options) {
   const auto arguments = words.begin() + (is_module ? 2 : 1);
   if (arguments != words.end()) header.arguments.assign(arguments, words.end());
   header.as_check = true;
+  if (options.nodes) {
+    if (header.ranks % *options.nodes != 0) {
+      throw UsageError(fmt::format("--nodes {}: the header's {} ranks cannot be shared out evenly",
+                                   *options.nodes, header.ranks));
+    }
+    header.nodes = *options.nodes;
+    if (header.nodes > 1) header.needs.push_back({Capability::kNodes, "several nodes"});
+  }
+  if (subject.path.empty()) {
+    header.devices = std::clamp(processes_asked_for(words), header.devices, kMaxDevices);
+  }
   header.known.clear();
   // A label such as +cu124 names the author's build, and this machine gets the one that suits it.
   for (Requirement& dependency : header.dependencies) {
@@ -78,6 +104,7 @@ Case script_as_case(const Options& options) {
 std::string rerun_check(const Options& options, const Environment& environment) {
   std::string command = "crosswire check" + repeated_options(options, environment);
   if (options.environment.seed == 0U) command += " --seed 0";
+  if (options.nodes) command += fmt::format(" --nodes {}", *options.nodes);
   if (options.confirm) command += " --confirm";
   if (options.is_command || (options.command[0] != "-m" && options.command[0].starts_with('-'))) {
     command += " --";

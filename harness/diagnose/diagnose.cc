@@ -10,6 +10,9 @@ Findings find_missing_guards(const Trace& trace);
 Findings find_replica_aliases(const Trace& trace);
 Findings find_cross_device_operators(const Trace& trace);
 Findings find_foreign_launches(const Trace& trace);
+Findings find_shared_devices(const Trace& trace);
+Findings find_collective_mismatches(const Trace& trace);
+Findings find_stray_memory(const Trace& trace);
 Findings find_failed_processes(const Trace& trace);
 Findings find_failed_guards(const Trace& trace);
 Findings find_stray_contexts(const Trace& trace);
@@ -23,6 +26,9 @@ std::span<const FindingKind> finding_kinds() {
       {"replica-aliases-original", find_replica_aliases, {"replicas"}},
       {"cross-device-op", find_cross_device_operators, {"dispatcher"}},
       {"foreign-launch", find_foreign_launches, {"launches"}},
+      {"ranks-share-device", find_shared_devices, {"ranks"}},
+      {"collective-mismatch", find_collective_mismatches, {"ranks"}},
+      {"stray-memory", find_stray_memory, {"ranks", "dispatcher"}},
       {"process-failed", find_failed_processes, {"processes"}},
       {"guard-failed", find_failed_guards, {"guards"}},
       {"stray-context", find_stray_contexts, {"launches"}},
@@ -46,8 +52,12 @@ Findings diagnose(const Trace& trace, size_t since) {
           (is_error ? "error" : "note") + finding.message + finding.location +
           finding.facts.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
       const auto [position, is_new] = positions.try_emplace(identity, findings.size());
-      if (is_new) findings.push_back(std::move(finding));
-      if (shown_by.rank) findings[position->second].ranks.insert(*shown_by.rank);
+      if (shown_by.rank && finding.ranks.empty()) finding.ranks.insert(*shown_by.rank);
+      if (is_new) {
+        findings.push_back(std::move(finding));
+      } else {
+        findings[position->second].ranks.merge(finding.ranks);
+      }
     }
   }
   std::ranges::stable_sort(findings, std::greater(), &Finding::severity);

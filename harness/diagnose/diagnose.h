@@ -11,7 +11,7 @@ namespace crosswire {
 
 enum class Severity : std::uint8_t { kNote, kError };
 
-// One thing that happened on one device. A finding's steps tell its story in order.
+// One thing that happened on one device, or in one rank. A finding's steps tell its story in order.
 struct Step {
   std::string device;
   std::string text;
@@ -28,9 +28,8 @@ struct Finding {
   std::vector<Step> steps = {};
   events::Envelope shown_by = {};  // The event that made it certain.
 
-  // diagnose() fills these in.
-  std::string kind = {};
-  std::set<int> ranks = {};
+  std::set<int> ranks = {};        // If it is left empty, diagnose() puts in that event's.
+  std::string kind = {};           // diagnose() fills it in.
 
   std::string layer() const { return facts.value("layer", ""); }
 };
@@ -58,6 +57,9 @@ Findings diagnose(const Trace& trace, size_t since = 0);
 
 // Whether a finding of this kind and layer could have gone unseen.
 bool is_blind_to(const BlindProbes& blind, std::string_view kind, const std::string& layer);
+
+// Whether a Python function, by its whole name, is one that makes a device current.
+bool selects_a_device(const std::string& call);
 
 // Takes out the launches of kernels whose whole or bare name matches a glob.
 void drop_launches_of(const std::vector<std::string>& patterns, Events& events);

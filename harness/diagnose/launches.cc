@@ -66,12 +66,6 @@ Finding foreign_launch(const Entry<LaunchCrossed>& launch) {
   return finding;
 }
 
-bool is_a_selection(const std::string& call) {
-  return call == "torch.cuda.set_device" || call == "torch.accelerator.set_device_index" ||
-         ((call.starts_with("torch.cuda.") || call.starts_with("torch.accelerator.")) &&
-          call.ends_with(".__enter__"));
-}
-
 // The Python function, or else the innermost native one that has a name and is more than a guard.
 std::string call_behind(const ContextCreated& creation) {
   if (!creation.call.empty()) return creation.call;
@@ -107,6 +101,12 @@ std::map<std::pair<int, int>, Use> uses_of_devices(const Trace& trace) {
 
 }  // namespace
 
+bool selects_a_device(const std::string& call) {
+  return call == "torch.cuda.set_device" || call == "torch.accelerator.set_device_index" ||
+         ((call.starts_with("torch.cuda.") || call.starts_with("torch.accelerator.")) &&
+          call.ends_with(".__enter__"));
+}
+
 Findings find_foreign_launches(const Trace& trace) {
   Findings findings;
   for (const auto& launch : trace.all<LaunchCrossed>()) {
@@ -121,7 +121,7 @@ Findings find_stray_contexts(const Trace& trace) {
   for (const auto& creation : trace.all<ContextCreated>()) {
     const std::string call = call_behind(*creation);
     const Use use = uses[{creation.process(), creation->device.index}];
-    if (use == Use::kByScript || is_a_selection(call)) continue;
+    if (use == Use::kByScript || selects_a_device(call)) continue;
     const std::string device = creation->device.str();
     const std::string& location = creation->location;
     findings.push_back(

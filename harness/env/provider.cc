@@ -47,7 +47,8 @@ std::string obstacle_to(const std::string& provider, int devices, const Machine&
 }  // namespace
 
 bool Provider::has(Capability capability) const {
-  return name == kNative || (name == kSplit && capability != Capability::kNccl);
+  if (capability == Capability::kNodes) return name == kEmulated;
+  return capability == Capability::kNccl ? name != kSplit : name != kEmulated;
 }
 
 const Need* Provider::lacks(const Header& header) const {

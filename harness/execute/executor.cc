@@ -31,6 +31,8 @@ struct Commands {
   std::vector<std::string> program;
 };
 
+bool needs_launcher(const Header& header) { return header.nodes > 1 || header.ranks > 0; }
+
 Commands commands_for(const Case& subject, const Environment& environment, bool no_fork) {
   const std::string worker = environment.runtime / "bin/crosswire-worker";
   const std::string python = environment.python.executable;
@@ -52,6 +54,9 @@ Commands commands_for(const Case& subject, const Environment& environment, bool 
   if (!subject.program.empty()) program = {subject.program};
   if (!subject.module.empty()) program = {python, "-m", subject.module};
   program.insert(program.end(), subject.header.arguments.begin(), subject.header.arguments.end());
+  if (needs_launcher(subject.header)) {
+    program.insert(program.begin(), {python, "-m", "crosswire_probes.launcher"});
+  }
   return {{worker}, program};
 }
 
@@ -81,6 +86,9 @@ Request make_request(const Case& subject, const Variation& variation, double tim
   if (settings.no_fork) {
     request.environment["CROSSWIRE_HEADER_DIR"] = folder / "headers";
     request.environment["CROSSWIRE_KERNEL_DIR"] = folder / "kernels";
+  }
+  if (const Header& header = subject.header; needs_launcher(header)) {
+    request.environment["CROSSWIRE_LAUNCH"] = fmt::format("{} {}", header.nodes, header.ranks);
   }
   if (!variation.fault.empty()) request.environment["CROSSWIRE_FAULT"] = variation.fault;
   if (!variation.forced_miss.empty()) {

@@ -51,7 +51,8 @@ void add_message(const Result& result, std::vector<std::string>& lines) {
 void add_finding(const Finding& finding, std::vector<std::string>& lines) {
   lines.push_back((finding.severity == Severity::kNote ? "note: " : "") + finding.message);
   for (const std::string& detail : finding.details) lines.push_back("  " + detail);
-  if (!finding.ranks.empty()) {
+  const bool has_named_them = !finding.details.empty() && finding.details[0].starts_with("rank");
+  if (!finding.ranks.empty() && !has_named_them) {
     lines.push_back(fmt::format("  in rank{} {}", finding.ranks.size() > 1 ? "s" : "",
                                 fmt::join(finding.ranks, ", ")));
   }

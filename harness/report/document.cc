@@ -26,8 +26,8 @@ Finding finding_from(const Json& json) {
           .details = json.value("details", std::vector<std::string>()),
           .location = string_at(json, "location"),
           .facts = json,
-          .kind = json.at("kind"),
-          .ranks = json.value("ranks", std::set<int>())};
+          .ranks = json.value("ranks", std::set<int>()),
+          .kind = json.at("kind")};
 }
 
 Gate gate_of(const Json& report) {

@@ -28,6 +28,27 @@ Json finding_json(const Finding& finding) {
   return json;
 }
 
+Json ranks_json(const Activity& activity) {
+  Json ranks = Json::array();
+  for (const auto& [place, rank] : activity.ranks) {
+    Json json = {{"rank", place.first},
+                 {"node", place.second},
+                 {"devices", Json::array()},
+                 {"peak_memory", Json::array()},
+                 {"collectives", rank.collectives ? Json(*rank.collectives) : Json()},
+                 {"last_calls", Json::array()}};
+    for (const int index : rank.devices) json["devices"].push_back(events::Device{index}.str());
+    for (const auto& [index, bytes] : rank.peak_bytes) {
+      json["peak_memory"].push_back({{"device", events::Device{index}.str()}, {"bytes", bytes}});
+    }
+    for (const events::Call& call : rank.last_calls) {
+      json["last_calls"].push_back({{"call", call.text}, {"location", text_or_null(call.location)}});
+    }
+    ranks.push_back(std::move(json));
+  }
+  return ranks;
+}
+
 }  // namespace
 
 std::string serialised(const Json& json, int indent) {
@@ -66,6 +87,7 @@ Json result_json(const Result& result) {
           {"devices_used", result.activity.device_names()},
           {"device_identities", result.activity.identities},
           {"graphs", result.activity.graphs},
+          {"ranks", ranks_json(result.activity)},
           {"rerun", result.rerun},
           {"output", result.output}};
 }

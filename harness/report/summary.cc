@@ -28,6 +28,21 @@ std::string lines_before_counts(const Json& report) {
   return printable(text);
 }
 
+std::string line_for_rank(const Json& rank) {
+  std::vector<std::string> peaks;
+  for (const Json& peak : rank.at("peak_memory")) {
+    peaks.push_back(describe_bytes(peak.at("bytes")) + " on " + string_at(peak, "device"));
+  }
+  const std::vector<std::string> devices = rank.at("devices");
+  const std::string start =
+      fmt::format("rank {}: node {}, {}", rank.at("rank").dump(), rank.at("node").dump(),
+                  devices.empty() ? "no device" : fmt::format("{}", fmt::join(devices, " and ")));
+  if (rank.at("collectives").is_null()) return start + "; it was stopped before it could say more\n";
+  return fmt::format("{}; peak memory: {}; collectives: {}\n", start,
+                     peaks.empty() ? "none" : fmt::format("{}", fmt::join(peaks, ", ")),
+                     rank.at("collectives").dump());
+}
+
 }  // namespace
 
 std::string format_summary(const Json& report) {
@@ -46,9 +61,11 @@ std::string format_check_summary(const Json& report) {
   const Json& json = report.at("results")[0];
   const Result result = result_from(json);
   const std::vector<std::string> used = json.at("devices_used");
+  std::string lines = lines_before_counts(report);
+  for (const Json& rank : member(json, "ranks")) lines += line_for_rank(rank);
   return fmt::format(
       "{}devices used: {}; graphs compiled: {}; error findings: {} ({})\n{}",
-      lines_before_counts(report), used.empty() ? "none" : fmt::format("{}", fmt::join(used, ", ")),
+      lines, used.empty() ? "none" : fmt::format("{}", fmt::join(used, ", ")),
       json.at("graphs").dump(),
       std::ranges::count(result.findings, Severity::kError, &Finding::severity), setting_of(report),
       member(report, "interrupted") == true ? "interrupted: the rest was not judged\n"

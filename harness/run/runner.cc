@@ -125,9 +125,10 @@ std::optional<Result> refuse_to_run(const Case& subject, const Environment& envi
   if (!subject.defect.empty()) return unexecuted(subject.id, Verdict::kError, subject.defect);
   if (const Need* need = environment.provider.lacks(header)) {
     const Provider& provider = environment.provider;
-    return skip(fmt::format("needs {}{}, and the devices are {}",
-                            provider.has(Capability::kRealCuda) ? "" : "real CUDA for ",
-                            need->purpose, provider.name));
+    const bool is_real = provider.has(Capability::kRealCuda);
+    return skip(fmt::format("needs {}{}, and the devices are {}{}", is_real ? "" : "real CUDA for ",
+                            need->purpose, provider.name,
+                            is_real ? "; use --devices emulated" : ""));
   }
   if (header.devices > devices) {
     return skip(

@@ -145,6 +145,21 @@ Activity Trace::activity() const {
   for (const auto& used : all<events::DeviceUsed>()) note(used->device);
   activity.graphs = all<events::GraphCompiled>().size();
   activity.skipped_tests = all<events::TestSkipped>().size();
+  const auto rank_of = [&](const auto& entry) -> RankActivity& {
+    return activity.ranks[{entry.envelope->rank.value_or(0), entry.envelope->node.value_or(0)}];
+  };
+  for (const auto& joined : all<events::JobJoined>()) rank_of(joined);
+  for (const auto& used : all<events::CommunicatorUsed>()) {
+    rank_of(used).devices.insert(used->device.index);
+  }
+  for (const auto& summary : all<events::RankSummary>()) {
+    RankActivity& rank = rank_of(summary);
+    rank.collectives = rank.collectives.value_or(0) + summary->collectives;
+    rank.last_calls = summary->recent;
+    for (const auto& [device, bytes] : summary->peaks) {
+      rank.peak_bytes[device.index] = std::max(rank.peak_bytes[device.index], bytes);
+    }
+  }
   // Counting the devices may be a script's whole subject, or its reason to give up.
   const bool gave_up = first<events::ExitCalled>() || activity.skipped_tests > 0;
   activity.exercised_cuda = !activity.indices.empty() || first<events::CudaStarted>() ||
@@ -166,7 +181,7 @@ bool is_background(const Event& event) {
   }
   return is_one_of<ProcessStarted, RankTaken, TestPassed, TestSkipped, Limit, ProbeBlind,
                    DevicesCounted, CudaStarted, DeviceIdentified, DeviceUsed, TensorMade,
-                   PeerEnabled, GraphCompiled, Switches, GuardsInstalled>(event);
+                   PeerEnabled, GraphCompiled, Switches, GuardsInstalled, JobJoined>(event);
 }
 
 std::string error_of(const events::Exception& exception) {

@@ -44,6 +44,14 @@ struct Process {
   std::string name() const;  // Such as "rank 1 (train.py)".
 };
 
+// Over all the jobs that had a rank of this number on this node.
+struct RankActivity {
+  std::set<int> devices;                    // Those of its communicators.
+  std::map<int, int64_t> peak_bytes;        // By device.
+  std::optional<int64_t> collectives;       // None if it was killed before it could say.
+  std::vector<events::Call> last_calls;
+};
+
 // What a program exercised, in all of its processes.
 struct Activity {
   bool exercised_cuda = false;
@@ -51,6 +59,7 @@ struct Activity {
   std::set<std::string> identities;  // As the machine does.
   size_t graphs = 0;
   size_t skipped_tests = 0;
+  std::map<std::pair<int, int>, RankActivity> ranks;  // By rank and node.
 
   std::vector<std::string> device_names() const;
 };

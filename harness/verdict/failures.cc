@@ -70,8 +70,19 @@ Failure failure_from(const Entry<events::Exception>& exception, const Policy& po
   return is_a_typo(*exception, policy.script) ? as(kBroken, failure.message) : failure;
 }
 
+// A rank's error can reach the log after its peers have lost it: when it tidies up first, or when
+// only its parent sees it end.
+bool only_lost_a_peer(const Failure& failure) {
+  constexpr auto kPhrases = std::to_array<std::string_view>(
+      {"ncclRemoteError", "Connection closed by peer", "Connection reset by peer", "DistNetworkError",
+       "crosswire ended this job", "RendezvousConnectionError"});
+  return std::ranges::any_of(kPhrases,
+                             [&](auto phrase) { return contains(failure.message, phrase); });
+}
+
 bool is_earlier(const Failures& one, const Failures& other) {
-  return one[0].sequence < other[0].sequence;
+  return std::pair(only_lost_a_peer(one[0]), one[0].sequence) <
+         std::pair(only_lost_a_peer(other[0]), other[0].sequence);
 }
 
 class Reader {

@@ -23,6 +23,7 @@ bool was_needed(const events::ProbeBlind& blind, const Trace& trace, const Activ
   const std::string& probe = blind.probe;
   if (probe == "switches") return false;  // It serves `bisect` alone.
   if (blind.in_use) return true;
+  if (probe == "ranks") return static_cast<bool>(trace.first<events::RankTaken>());
   if (probe == "replicas" || probe == "MultiDeviceKernel") return activity.identities.size() > 1;
   if (probe == "guards" || probe == "graphs" || probe.ends_with("Cache")) {
     const BlindProbes all = trace.blind_probes();

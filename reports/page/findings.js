@@ -3,6 +3,14 @@ function lanesOf(finding) {
   const devices = [...new Set(steps.map(({ device }) => device))].sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
   const cell = (lane, { device, text, wrong }, n) =>
     td(device === lane && element("span", { class: wrong ? "wrong" : "fixed" }, `${n + 1}. ${text}`));
+  // Ranks run side by side, so their lanes end together, at the place where they part.
+  if (finding.calls) {
+    const lanes = devices.map((lane) => steps.filter(({ device }) => device === lane));
+    const length = Math.max(...lanes.map((lane) => lane.length));
+    const padded = (lane) => [...Array(length - lane.length).fill(null), ...lane];
+    const call = (step) => td(step && element("span", { class: step.wrong ? "wrong" : "fixed" }, step.text));
+    return element("table", { class: "lanes" }, lanes.map((lane) => tr(th(lane[0].device), padded(lane).map(call))));
+  }
   return steps.length > 0 && element("table", { class: "lanes" },
     devices.map((lane) => tr(th(lane), steps.map((step, n) => cell(lane, step, n)))));
 }
@@ -48,7 +56,18 @@ function resultBody(result) {
     result.explanation && p(result.explanation),
     result.as_in_baseline && p("As in the baseline."),
     (result.findings ?? []).map(findingView),
+    ranksView(result.ranks),
     result.output && folded("Output", pre(result.output)),
     result.rerun && pre(result.rerun),
   ];
+}
+
+function ranksView(ranks) {
+  const megabytes = ({ device, bytes }) => `${(bytes / 2 ** 20).toFixed(1)} MiB on ${device}`;
+  const row = (one) => tr(
+    th(`rank ${one.rank}`), td(String(one.node ?? 0)), td(one.devices.join(", ")),
+    td(one.peak_memory.map(megabytes).join(", ")), td(String(one.collectives ?? "unknown")),
+    td(one.last_calls.slice(-3).map(({ call }) => call).join(" → ")));
+  return ranks?.length > 0 && element("table", { class: "parts ranks" },
+    tr(["", "Node", "Device", "Peak memory", "Collectives", "Last calls"].map((title) => th(title))), ranks.map(row));
 }
