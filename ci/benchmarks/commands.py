@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import json
 import pathlib
+import socket
 import statistics
 import subprocess
 import sys
@@ -146,6 +147,36 @@ def scale(folder: pathlib.Path) -> None:
         )
 
 
+def job(backend: str, work: str, each: int = 2, nodes: int = 1) -> list[float]:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        where = "--master-addr", "127.0.0.1", "--master-port", free.getsockname()[1]
+    checked = launcher, "check", *options, "--devices", "emulated", "--nodes", nodes, "--"
+    output = measure(
+        *(checked if backend == "nccl" else ()),
+        *(sys.executable, "-m", "torch.distributed.run", *where, "--nnodes", nodes),
+        *("--nproc-per-node", each, HERE / "rank_job.py", backend, work),
+    ).output
+    return list(map(float, output.split("figures:")[1].splitlines()[0].split()))
+
+
+def ranks(folder: pathlib.Path) -> None:
+    table.compare(
+        "A checked DDP step of ResNet-18, on two ranks",
+        "CPU tensors and Gloo",
+        lambda: job("nccl", "resnet")[0],
+        lambda: job("gloo", "resnet")[0],
+        rounds=3,
+    )
+    (few, few_bytes), (many, many_bytes) = job("nccl", "small", 8), job("nccl", "small", 8, 4)
+    table.row("A small DDP step on 32 ranks, in four nodes", "8 ranks", [(many, few)])
+    table.row("The ranks' memory for it", "8 ranks", [(many_bytes, few_bytes)], table.megabytes)
+    early, late = job("nccl", "collectives")
+    table.row(
+        "A rank's memory after 100,000 collectives", "10,000", [(late, early)], table.megabytes
+    )
+
+
 with tempfile.TemporaryDirectory() as scratch:
     table.heading()
-    {"start": start, "library": library, "scale": scale}[group](pathlib.Path(scratch))
+    groups = {"start": start, "library": library, "scale": scale, "ranks": ranks}
+    groups[group](pathlib.Path(scratch))

@@ -5,6 +5,7 @@ import dataclasses
 import json
 import os
 import pathlib
+import socket
 import subprocess
 import sys
 import tempfile
@@ -102,3 +103,8 @@ def run_pytest(folder, *arguments):
     command = [sys.executable, "-m", "pytest", "--junitxml=out.xml", *arguments]
     variables = os.environ | {"PYTHONPATH": path, "CROSSWIRE_COMMAND": CROSSWIRE}
     return subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]

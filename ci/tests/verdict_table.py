@@ -27,7 +27,8 @@ def on_split(table: pathlib.Path) -> dict[str, Judgement]:
 
 
 def differences(split: dict[str, Judgement], emulated: dict[str, Judgement]) -> list[str]:
-    shared = [case for case in split if case in emulated and emulated[case][0] != "skip"]
+    both = sorted(split.keys() & emulated.keys())
+    shared = [case for case in both if "skip" not in (split[case][0], emulated[case][0])]
     assert len(shared) >= 40, f"expected most of the library on both providers, got {shared}"
     return [
         f"{case}: {split[case]} on split, {emulated[case]} emulated"

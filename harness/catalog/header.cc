@@ -203,10 +203,10 @@ std::vector<std::string> read_texts(const toml::table& table, std::string_view k
 }
 
 void read_our_table(const toml::node& ours, Header& header) {
-  const auto& table =
-      as_table(ours, "tool.crosswire",
-               {"summary", "links", "devices", "ranks", "nodes", "needs", "real_cuda", "allow_kernels",
-                "allow_findings", "timeout", "env", "known", "faults", "as_check", "args"});
+  const auto& table = as_table(
+      ours, "tool.crosswire",
+      {"summary", "links", "devices", "ranks", "nodes", "needs", "real_cuda", "allow_kernels",
+       "allow_findings", "timeout", "env", "known", "faults", "as_check", "args"});
   header.summary = required_text(table, "summary");
   header.links = read_texts(table, "links");
   read_limits(table, header);

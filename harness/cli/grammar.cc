@@ -37,7 +37,8 @@ void add_check_options(CLI::App& check, Options& options) {
   add_gate(check, options);
   add_seed(check, options, "Seeds PyTorch and Python's hashes (default: they are left alone)");
   add_judging_options(check, options, "The limit for the script (default: its header's, or none)");
-  check.add_option("--nodes", options.nodes, "Run it once for each node, each with its own devices")
+  check
+      .add_option("--nodes", options.nodes, "Run it once for each node, each with its own devices")
       ->check(CLI::Range(1, kMaxNodes));
   CLI::Option* save = check.add_option("--save", options.save, "Save the script as a case")
                           ->type_name("ID")

@@ -62,18 +62,19 @@ Publisher::Publisher(const char* command, const Options& options)
   show("::stop-commands::" + pause_token_ + '\n');
 }
 
-Json Publisher::complete(const Json& report) const {
+Json Publisher::complete(Json report) const {
   Json whole = {{"schema", kReportSchema},
                 {"crosswire", config::kVersion},
                 {"command", command_},
                 {"strict", false},
                 {"no_skips", false}};
-  whole.update(report);
+  for (const auto& field : report.items()) whole[field.key()] = std::move(field.value());
   whole["command"] = command_;
   if (options_.strict) whole["strict"] = true;
   if (options_.no_skips) whole["no_skips"] = true;
   // Through text, so that every format sees the same valid UTF-8.
-  whole = Json::parse(serialised(whole, -1));
+  const std::string text = serialised(std::exchange(whole, {}), -1);
+  whole = Json::parse(text);
   if (!baseline_.is_null()) compare_with_baseline(whole, baseline_);
   return whole;
 }

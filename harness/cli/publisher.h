@@ -12,7 +12,7 @@ class Publisher {
   Publisher(const char* command, const Options& options);
 
   // With what only the command knows: its name, its strictness and its baseline.
-  Json complete(const Json& report) const;
+  Json complete(Json report) const;
 
   // For a report that is not the last, so streams are left out.
   void write_files(const Json& report) const;

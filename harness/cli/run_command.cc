@@ -86,7 +86,7 @@ int run_command(const Options& given) {
     Json report = report_json(results);
     report["options"] = options_json(options);
     if (!shard.is_null()) report["shard"] = shard;
-    return publisher.complete(report);
+    return publisher.complete(std::move(report));
   };
   defer_interrupts();
   const Json report = document(run_and_show(cases, environment, options, [&](const Report& so_far) {

@@ -47,8 +47,9 @@ std::map<std::string, JobRecord> jobs_in(const Trace& trace) {
 }
 
 std::string with_group(const Call& call) {
-  return call.group.empty() ? call.text
-                            : fmt::format("{} in group [{}]", call.text, fmt::join(call.group, ", "));
+  return call.group.empty()
+             ? call.text
+             : fmt::format("{} in group [{}]", call.text, fmt::join(call.group, ", "));
 }
 
 std::string with_line(const Call& call) {
@@ -76,7 +77,8 @@ Position having_left(const RankSummary& summary) {
 void add_lane(const JobRecord& job, int rank, const Position& position, Finding& finding) {
   constexpr ptrdiff_t kBefore = 2;
   const std::string lane = fmt::format("rank {}", rank);
-  if (const auto summary = job.summaries.find(rank); summary != job.summaries.end() && position.call) {
+  if (const auto summary = job.summaries.find(rank);
+      summary != job.summaries.end() && position.call) {
     const std::vector<Call>& recent = summary->second->recent;
     const auto at = std::ranges::find_if(
         recent, [&](const Call& call) { return is_same_place(call, *position.call); });
@@ -159,7 +161,8 @@ Finding deadlock_in(const JobRecord& job) {
 std::optional<Finding> unanswered_call(const Trace& trace, const JobRecord& job) {
   std::map<std::pair<int, std::string>, int64_t> counts;  // By rank and channel.
   for (const auto& [rank, summary] : job.summaries) {
-    for (const auto& tally : summary->tallies) counts[{rank, tally.last.channel}] = tally.last.number;
+    for (const auto& tally : summary->tallies)
+      counts[{rank, tally.last.channel}] = tally.last.number;
   }
   Positions positions;
   const events::Envelope* last_word = nullptr;
@@ -169,7 +172,8 @@ std::optional<Finding> unanswered_call(const Trace& trace, const JobRecord& job)
         const auto other = job.summaries.find(peer);
         const int64_t count = counts[{peer, tally.last.channel}];
         if (other == job.summaries.end() || count >= tally.last.number) continue;
-        if (!other->second->has_left || trace.processes().at(other->second.process()).has_failed()) {
+        if (!other->second->has_left ||
+            trace.processes().at(other->second.process()).has_failed()) {
           continue;
         }
         const Call* first = call_at(*summary, tally.last.channel, count + 1);
@@ -181,7 +185,8 @@ std::optional<Finding> unanswered_call(const Trace& trace, const JobRecord& job)
     }
   }
   if (!last_word) return std::nullopt;
-  const auto caller = std::ranges::find(positions, "called", [](const auto& one) { return one.second.verb; });
+  const auto caller =
+      std::ranges::find(positions, "called", [](const auto& one) { return one.second.verb; });
   const std::string& text = caller->second.call->text;
   return mismatch(job, "absent",
                   "a rank left without calling " + text.substr(0, text.find_first_of(" (")),
@@ -195,7 +200,8 @@ bool has_failed_rank(const Trace& trace, const JobRecord& job) {
     const Process& process = trace.processes().at(pid);
     const auto summary = job.summaries.find(process.rank.value_or(0));
     if (summary == job.summaries.end() || (process.exception && process.ended < then)) return true;
-    return summary->second.sequence() < then && (!summary->second->has_left || process.has_failed());
+    return summary->second.sequence() < then &&
+           (!summary->second->has_left || process.has_failed());
   });
 }
 

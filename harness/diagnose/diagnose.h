@@ -28,8 +28,8 @@ struct Finding {
   std::vector<Step> steps = {};
   events::Envelope shown_by = {};  // The event that made it certain.
 
-  std::set<int> ranks = {};        // If it is left empty, diagnose() puts in that event's.
-  std::string kind = {};           // diagnose() fills it in.
+  std::set<int> ranks = {};  // If it is left empty, diagnose() puts in that event's.
+  std::string kind = {};     // diagnose() fills it in.
 
   std::string layer() const { return facts.value("layer", ""); }
 };

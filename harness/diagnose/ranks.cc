@@ -46,10 +46,12 @@ Finding shared_device(const Trace& trace, std::vector<Membership> members) {
   for (const Membership& member : members) {
     const int rank = member.envelope->rank.value_or(0);
     const Reason reason = reason_for_device(trace, member);
-    const std::string text = reason.text + (reason.location.empty() ? "" : " at " + reason.location);
+    const std::string text =
+        reason.text + (reason.location.empty() ? "" : " at " + reason.location);
     finding.ranks.insert(rank);
     finding.details.push_back(fmt::format("rank {}, {}: {}", rank, member->device.str(), text));
-    finding.steps.push_back({fmt::format("rank {}", rank), member->device.str() + ": " + text, true});
+    finding.steps.push_back(
+        {fmt::format("rank {}", rank), member->device.str() + ": " + text, true});
     // Of a device that is rightly the first rank's, the last rank's choice is the wrong one.
     finding.location = reason.location;
   }
@@ -77,8 +79,8 @@ Findings find_shared_devices(const Trace& trace) {
 }
 
 Findings find_stray_memory(const Trace& trace) {
-  std::map<int, std::set<std::string>> jobs;     // By process.
-  std::map<int, std::set<std::string>> devices;  // By process.
+  std::map<int, std::set<std::string>> jobs;                  // By process.
+  std::map<int, std::set<std::string>> devices;               // By process.
   std::map<std::pair<std::string, std::string>, int> owners;  // By job and device.
   for (const Membership& used : trace.all<CommunicatorUsed>()) {
     jobs[used.process()].insert(used->job);
@@ -95,8 +97,9 @@ Findings find_stray_memory(const Trace& trace) {
       const std::string device = memory->device.str();
       const std::string size = describe_bytes(memory->bytes);
       findings.push_back(
-          {.message = fmt::format("{} went to {}, which is rank {}'s, from a rank that never named it",
-                                  size, device, owner->second),
+          {.message =
+               fmt::format("{} went to {}, which is rank {}'s, from a rank that never named it",
+                           size, device, owner->second),
            .details = {memory->was_loaded
                            ? "a loaded tensor goes to the device that it was saved from; pass "
                              "map_location, or move it to the CPU before it is saved or sent"

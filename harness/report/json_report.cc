@@ -42,7 +42,8 @@ Json ranks_json(const Activity& activity) {
       json["peak_memory"].push_back({{"device", events::Device{index}.str()}, {"bytes", bytes}});
     }
     for (const events::Call& call : rank.last_calls) {
-      json["last_calls"].push_back({{"call", call.text}, {"location", text_or_null(call.location)}});
+      json["last_calls"].push_back(
+          {{"call", call.text}, {"location", text_or_null(call.location)}});
     }
     ranks.push_back(std::move(json));
   }

@@ -37,7 +37,8 @@ std::string line_for_rank(const Json& rank) {
   const std::string start =
       fmt::format("rank {}: node {}, {}", rank.at("rank").dump(), rank.at("node").dump(),
                   devices.empty() ? "no device" : fmt::format("{}", fmt::join(devices, " and ")));
-  if (rank.at("collectives").is_null()) return start + "; it was stopped before it could say more\n";
+  if (rank.at("collectives").is_null())
+    return start + "; it was stopped before it could say more\n";
   return fmt::format("{}; peak memory: {}; collectives: {}\n", start,
                      peaks.empty() ? "none" : fmt::format("{}", fmt::join(peaks, ", ")),
                      rank.at("collectives").dump());
@@ -64,9 +65,8 @@ std::string format_check_summary(const Json& report) {
   std::string lines = lines_before_counts(report);
   for (const Json& rank : member(json, "ranks")) lines += line_for_rank(rank);
   return fmt::format(
-      "{}devices used: {}; graphs compiled: {}; error findings: {} ({})\n{}",
-      lines, used.empty() ? "none" : fmt::format("{}", fmt::join(used, ", ")),
-      json.at("graphs").dump(),
+      "{}devices used: {}; graphs compiled: {}; error findings: {} ({})\n{}", lines,
+      used.empty() ? "none" : fmt::format("{}", fmt::join(used, ", ")), json.at("graphs").dump(),
       std::ranges::count(result.findings, Severity::kError, &Finding::severity), setting_of(report),
       member(report, "interrupted") == true ? "interrupted: the rest was not judged\n"
       : result.verdict == Verdict::kSkip    ? "nothing was judged\n"

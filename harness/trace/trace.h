@@ -46,9 +46,9 @@ struct Process {
 
 // Over all the jobs that had a rank of this number on this node.
 struct RankActivity {
-  std::set<int> devices;                    // Those of its communicators.
-  std::map<int, int64_t> peak_bytes;        // By device.
-  std::optional<int64_t> collectives;       // None if it was killed before it could say.
+  std::set<int> devices;               // Those of its communicators.
+  std::map<int, int64_t> peak_bytes;   // By device.
+  std::optional<int64_t> collectives;  // None if it was killed before it could say.
   std::vector<events::Call> last_calls;
 };
 

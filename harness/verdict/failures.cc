@@ -74,8 +74,8 @@ Failure failure_from(const Entry<events::Exception>& exception, const Policy& po
 // only its parent sees it end.
 bool only_lost_a_peer(const Failure& failure) {
   constexpr auto kPhrases = std::to_array<std::string_view>(
-      {"ncclRemoteError", "Connection closed by peer", "Connection reset by peer", "DistNetworkError",
-       "crosswire ended this job", "RendezvousConnectionError"});
+      {"ncclRemoteError", "Connection closed by peer", "Connection reset by peer",
+       "DistNetworkError", "crosswire ended this job", "RendezvousConnectionError"});
   return std::ranges::any_of(kPhrases,
                              [&](auto phrase) { return contains(failure.message, phrase); });
 }
