@@ -1,4 +1,4 @@
-"""Usage, under torchrun: rank_job.py BACKEND resnet|small|collectives. Rank 0 prints its figures."""
+"""Usage, under torchrun: rank_job.py BACKEND resnet|small|collectives. Rank 0 prints figures."""
 
 import os
 import pathlib

@@ -30,7 +30,8 @@ FAULTY = {
     "dtype": (
         NCCL,
         "dist.all_reduce(x.int() if FAULTY and rank else x)  # HERE",
-        "collective-mismatch: ranks disagree: all_reduce(SUM) of 4 float32, against all_reduce(SUM) of 4 int32",
+        "collective-mismatch: ranks disagree: all_reduce(SUM) of 4 float32, against "
+        "all_reduce(SUM) of 4 int32",
     ),
     "root": (
         NCCL,

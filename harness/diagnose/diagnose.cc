@@ -13,6 +13,8 @@ Findings find_foreign_launches(const Trace& trace);
 Findings find_shared_devices(const Trace& trace);
 Findings find_collective_mismatches(const Trace& trace);
 Findings find_stray_memory(const Trace& trace);
+Findings find_races(const Trace& trace);
+Findings find_escapes_from_capture(const Trace& trace);
 Findings find_failed_processes(const Trace& trace);
 Findings find_failed_guards(const Trace& trace);
 Findings find_stray_contexts(const Trace& trace);
@@ -29,6 +31,8 @@ std::span<const FindingKind> finding_kinds() {
       {"ranks-share-device", find_shared_devices, {"ranks"}},
       {"collective-mismatch", find_collective_mismatches, {"ranks"}},
       {"stray-memory", find_stray_memory, {"ranks", "dispatcher"}},
+      {"capture-escaped", find_escapes_from_capture, {"streams", "dispatcher"}},
+      {"stream-race", find_races, {"streams"}},
       {"process-failed", find_failed_processes, {"processes"}},
       {"guard-failed", find_failed_guards, {"guards"}},
       {"stray-context", find_stray_contexts, {"launches"}},

@@ -48,7 +48,8 @@ std::string obstacle_to(const std::string& provider, int devices, const Machine&
 
 bool Provider::has(Capability capability) const {
   if (capability == Capability::kNodes) return name == kEmulated;
-  return capability == Capability::kNccl ? name != kSplit : name != kEmulated;
+  if (capability == Capability::kNccl) return name != kSplit;
+  return name != kEmulated || capability == Capability::kCudaGraphs;
 }
 
 const Need* Provider::lacks(const Header& header) const {

@@ -1,6 +1,7 @@
 #include "harness/hunt/trial.h"
 
 #include <algorithm>
+#include <functional>
 #include <random>
 
 namespace crosswire::hunt {

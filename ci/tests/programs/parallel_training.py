@@ -168,6 +168,35 @@ def fsdp2_with_mixed_precision_and_checkpoint():
 
 
 @way
+def fsdp_with_prefetching_and_offloading():
+    def first(model):
+        return fsdp.FullyShardedDataParallel(
+            model,
+            auto_wrap_policy=fsdp.wrap.ModuleWrapPolicy([nn.Linear]),
+            cpu_offload=fsdp.CPUOffload(True),
+            device_id=torch.cuda.current_device(),
+            forward_prefetch=True,
+        )
+
+    def second(model, **options):
+        for part in model[0], model[2], model:
+            fsdp.fully_shard(part, **options)
+        model[0].set_modules_to_forward_prefetch([model[2]])
+        return model
+
+    for shard in first, second, lambda model: second(model, offload_policy=fsdp.CPUOffloadPolicy()):
+        model, whole, batch = start()
+        model = shard(model)
+        for net, rows in (model, share_of(batch)), (whole, batch):
+            optimiser = torch.optim.SGD(net.parameters(), lr=0.1)
+            for _ in range(3):
+                optimiser.zero_grad()
+                step(net, rows)
+                optimiser.step()
+        assert_alike([model(batch.cuda())], [whole(batch)])
+
+
+@way
 def tensor_parallel():
     model, whole, batch = start()
     step(parallelize_module(model, dist.init_device_mesh("cuda", (size,)), PLAN), batch.cuda())

@@ -1,7 +1,7 @@
 # /// script
 # dependencies = ["torch", "expecttest", "torchvision"]
 # ///
-"""Runs the suite that PyTorch ships for its back ends, on NCCL and two ranks. Options are unittest's."""
+"""Runs PyTorch's own suite for its back ends, on NCCL and two ranks. Options are unittest's."""
 
 import multiprocessing
 import os
