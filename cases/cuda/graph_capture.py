@@ -7,7 +7,7 @@
 # needs = ["cuda-graphs"]
 #
 # [[tool.crosswire.known]]
-# versions = ">=2.11"
+# versions = ">=2.3"
 # signature = { message = "expected a capture on cuda:1, got cuda:0" }
 # ///
 import torch

@@ -4,7 +4,6 @@
 # [tool.crosswire]
 # summary = "An event orders a stream of another device, and is recorded on its own alone"
 # links = ["https://github.com/pytorch/pytorch/issues/150217"]
-# needs = ["async-streams"]
 #
 # [[tool.crosswire.faults]]
 # name = "wait-ignores-other-devices"

@@ -19,7 +19,12 @@ HEADER = '# /// script\n# [tool.crosswire]\n# summary = "Light"\n# ///\n'
 LIGHT = HEADER + "import torch\nassert (torch.ones(2, device='cuda:1') / 3).device.index == 1\n"
 MILLION = """import resource, sys, torch
 x, kept = torch.ones(1, device="cuda:1"), []
-for _ in range(10**6):
+streams = [torch.cuda.Stream(1), torch.cuda.Stream(1)] * (sys.argv[1] == "on two streams")
+torch.cuda.synchronize(1)
+for step in range(10**6):
+    if streams:
+        torch.cuda.set_stream(streams[step % 2])
+        streams[step % 2].wait_stream(streams[1 - step % 2])
     y = x + x
     if sys.argv[1] == "kept":
         kept.append(y)
@@ -133,7 +138,7 @@ def scale(folder: pathlib.Path) -> None:
     )
 
     (script := folder / "million.py").write_text(MILLION)
-    for results in "dropped", "kept":
+    for results in "dropped", "on two streams", "kept":
         alone = measure(launcher, "exec", *options, "--", "python", script, results)
         checked = measure(launcher, "check", *options, script, results)
         own, watched = (

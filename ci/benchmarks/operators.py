@@ -5,6 +5,7 @@ Each setting is a process of its own, and they take turns.
 
 import concurrent.futures
 import functools
+import importlib
 import multiprocessing
 import os
 import tempfile
@@ -39,6 +40,11 @@ def resnet_18(device: str) -> Step:
     return step
 
 
+def with_race_detector(make: Callable[..., Step], *arguments: object) -> Step:
+    importlib.import_module("crosswire_probes.streams").attach(torch)
+    return make(*arguments)
+
+
 @functools.cache
 def warmed(make: Callable[..., Step], *arguments: object) -> Step:
     step = make(*arguments)
@@ -65,7 +71,7 @@ def setting(**variables: str) -> Callable[..., table.Measure]:
 
 
 def main(events: str) -> None:
-    plain, unwatched = setting(CROSSWIRE_PROVIDER=""), setting()
+    plain, unwatched, detecting = setting(CROSSWIRE_PROVIDER=""), setting(), setting()
     watched = setting(CROSSWIRE_EVENTS=events, CROSSWIRE_PROBES="1")
     provider = os.environ["CROSSWIRE_PROVIDER"]
     table.heading()
@@ -77,6 +83,8 @@ def main(events: str) -> None:
         table.compare(
             f"{name}, {provider}", "CPU tensors", on_device, plain(calls, make, "cpu"), ROUNDS
         )
+        detected = detecting(calls, with_race_detector, make, "cuda:1")
+        table.compare(f"{name}, race detector alone", "Probes off", detected, on_device, ROUNDS)
         table.compare(
             f"{name}, probes on", "Probes off", watched(calls, make, "cuda:1"), on_device, ROUNDS
         )

@@ -38,6 +38,32 @@ def test_torchrun_gives_each_rank_its_device(tmp_path, count):
     assert result["devices_used"] == ["cuda:0", "cuda:1"]
 
 
+@pytest.mark.parametrize("count", [2, pytest.param(4, marks=pytest.mark.slow)])
+def test_each_way_to_train_over_nccl_equals_one_process(tmp_path, count):
+    result = passes(tmp_path, *TORCHRUN[:-1], count, PROGRAMS / "parallel_training.py")
+    assert (result["output"].count("agrees: "), len(result["ranks"])) == (12, count)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("count", [2, 4])
+@pytest.mark.parametrize("name", ["accelerate", "trainer", "lightning-ddp", "lightning-fsdp"])
+def test_a_framework_trains_on_every_rank(tmp_path, name, count):
+    result = passes(tmp_path, "--count", count, PROGRAMS / "frameworks.py", name)
+    assert (f"agrees: {name}" in result["output"], len(result["ranks"])) == (True, count)
+
+
+def test_work_that_overlaps_rightly_has_no_race(tmp_path):
+    assert passes(tmp_path, PROGRAMS / "overlapped_work.py")["devices_used"] == ["cuda:0", "cuda:1"]
+
+
+@pytest.mark.slow
+def test_timms_prefetcher_raced_until_1_0_30(tmp_path):
+    program = (PROGRAMS / "overlapped_work.py").read_text()
+    (tmp_path / "old.py").write_text(program.replace("==1.0.32", "==1.0.29"))
+    (race,) = check(tmp_path, "--devices", "emulated", "old.py", python=()).findings("old.py")
+    assert (race["reused"], "timm/data/loader.py:" in race["location"]) == (True, True)
+
+
 JITERATOR = "unary", "binary", "4inputs_with_extra_args", "binary_return_by_ref", "2inputs_2outputs"
 GAPS = {"sparse.mm.reduce", *(f"jiterator_{name}" for name in JITERATOR)}
 ATTENTION = {f"torch.ops.aten._{kind}_attention_forward" for kind in ("flash", "efficient")}

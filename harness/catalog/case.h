@@ -24,6 +24,7 @@ enum class Capability : std::uint8_t {
   kCudaGraphs,
   kNccl,
   kNodes,
+  kRaceDetection,
   kTriton
 };
 
@@ -39,6 +40,7 @@ inline constexpr auto kCapabilities =
                                    {"cuda-graphs", "CUDA graphs"},
                                    {"nccl", "NCCL's process groups"},
                                    {"nodes", "several nodes"},
+                                   {"race-detection", "the race detector"},
                                    {"triton", "Triton's kernels"}});
 
 struct Need {

@@ -30,7 +30,7 @@ std::string deed_of(const RacingAccess& access) {
 // A line that supplies the order, if it is put just before the later access.
 std::string missing_wait(const RacingAccess& earlier, const RacingAccess& later) {
   std::string source = earlier.variable;
-  if (earlier.party == Party::kCollective) return (source.empty() ? "work" : source) + ".wait()";
+  if (earlier.party == Party::kCollective && !source.empty()) return source + ".wait()";
   if (source.empty() && earlier.party == Party::kDefault) {
     source = fmt::format("torch.cuda.default_stream({})", earlier.device.index);
   }

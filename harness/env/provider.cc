@@ -47,7 +47,8 @@ std::string obstacle_to(const std::string& provider, int devices, const Machine&
 }  // namespace
 
 bool Provider::has(Capability capability) const {
-  if (capability == Capability::kNodes) return name == kEmulated;
+  if (capability == Capability::kNodes || capability == Capability::kRaceDetection)
+    return name == kEmulated;
   if (capability == Capability::kNccl) return name != kSplit;
   return name != kEmulated || capability == Capability::kCudaGraphs;
 }

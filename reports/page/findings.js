@@ -11,6 +11,15 @@ function lanesOf(finding) {
     const call = (step) => td(step && element("span", { class: step.wrong ? "wrong" : "fixed" }, step.text));
     return element("table", { class: "lanes" }, lanes.map((lane) => tr(th(lane[0].device), padded(lane).map(call))));
   }
+  // The edge that a race lacks runs from the first access's lane down to the second's.
+  if (finding.missing_wait) {
+    const edge = element("td", { class: "edge", rowspan: 2 }, "↘ missing: ", element("code", {}, finding.missing_wait));
+    const row = (lane, top) => {
+      const cells = steps.map((step, n) => cell(lane, step, n));
+      return tr(th(lane), cells[0], top && edge, cells.slice(1));
+    };
+    return element("table", { class: "lanes" }, row(steps[0].device, true), row(steps.at(-1).device, false));
+  }
   return steps.length > 0 && element("table", { class: "lanes" },
     devices.map((lane) => tr(th(lane), steps.map((step, n) => cell(lane, step, n)))));
 }

@@ -22,7 +22,7 @@ set_tests_properties(gpu/agreement PROPERTIES DEPENDS "gpu/cases;gpu/emulated-ca
 crosswire_gpu_test(faults 4 ${crosswire} run --faults ${split} --json ${reports}/faults.json)
 crosswire_gpu_test(four-devices 4
   ${crosswire} run arguments gpytorch reference replica ${split} --count 4 --json ${reports}/four-devices.json)
-# `split` lacks NCCL's process groups, and any other skip is a fault.
+# `split` lacks what the cases in race/ and ranks/ need. Any other skip is a fault.
 set_tests_properties(gpu/cases gpu/four-devices PROPERTIES FAIL_REGULAR_EXPRESSION "SKIP +([^r ]|r[^a])")
 crosswire_gpu_test(split 1
   ${crosswire} exec ${split} --count 4 -- ${CROSSWIRE_PYTHON} ${pytest} fixtures/split/test_split.py)

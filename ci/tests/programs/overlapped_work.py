@@ -1,5 +1,5 @@
 # /// script
-# dependencies = ["torch", "timm"]
+# dependencies = ["torch", "timm==1.0.32"]
 # ///
 """Code that overlaps copies with computation, and waits where it must."""
 
