@@ -158,8 +158,14 @@ ESCAPE = """
 CLEAN = {
     "two-readers": "with cuda.stream(side): y = x * 2\nx * 3",
     "pageable-source-is-staged": "(host := torch.ones(4, 4)).cuda(non_blocking=True)\nhost.zero_()",
-    "views-read-nothing": "got = x.to('cpu', non_blocking=True)\ngot[0].view(2, 2).t(), torch.empty_like(got)",
-    "pinned-memory-is-freed-safely": "torch.ones(4).pin_memory().cuda(non_blocking=True)\ntorch.ones(4).pin_memory()",
+    "views-read-nothing": """
+        got = x.to("cpu", non_blocking=True)
+        got[0].view(2, 2).t(), torch.empty_like(got)
+        """,
+    "pinned-memory-is-freed-safely": """
+        torch.ones(4).pin_memory().cuda(non_blocking=True)
+        torch.ones(4).pin_memory()
+        """,
     "autograd-orders-its-streams": """
         x.requires_grad_()
         with cuda.stream(side): y = x.exp()

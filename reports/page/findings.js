@@ -13,7 +13,7 @@ function lanesOf(finding) {
   }
   // The edge that a race lacks runs from the first access's lane down to the second's.
   if (finding.missing_wait) {
-    const edge = element("td", { class: "edge", rowspan: 2 }, "↘ missing: ", element("code", {}, finding.missing_wait));
+    const edge = element("td", { class: "edge wrong", rowspan: 2 }, "↘ missing: ", element("code", {}, finding.missing_wait));
     const row = (lane, top) => {
       const cells = steps.map((step, n) => cell(lane, step, n));
       return tr(th(lane), cells[0], top && edge, cells.slice(1));
