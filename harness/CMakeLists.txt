@@ -12,7 +12,7 @@ target_link_libraries(crosswire_harness PUBLIC
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cc)
 add_executable(crosswire ${commands})
 # The harness is of no use without them.
-add_dependencies(crosswire crosswire_attach crosswire_launches crosswire_lease crosswire_split)
+add_dependencies(crosswire crosswire_attach crosswire_launches crosswire_lease crosswire_split crosswire_triton)
 target_link_libraries(crosswire PRIVATE crosswire_harness CLI11::CLI11)
 
 if(CROSSWIRE_TESTS)

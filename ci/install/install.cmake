@@ -27,8 +27,8 @@ install(RUNTIME_DEPENDENCY_SET needed
   PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread)\\.so"
   POST_EXCLUDE_REGEXES "^(/usr)?/lib(64)?/"
   LIBRARY DESTINATION lib/crosswire)
-set_target_properties(crosswire_attach crosswire_launches crosswire_lease crosswire_split PROPERTIES INSTALL_RPATH "")
-install(TARGETS crosswire_attach crosswire_launches crosswire_lease crosswire_split
+set_target_properties(crosswire_attach crosswire_launches crosswire_lease crosswire_split crosswire_triton PROPERTIES INSTALL_RPATH "")
+install(TARGETS crosswire_attach crosswire_launches crosswire_lease crosswire_split crosswire_triton
   LIBRARY DESTINATION lib/crosswire)
 
 include(CMakePackageConfigHelpers)

@@ -110,10 +110,10 @@ def test_an_error_that_fails_a_unit_test_was_not_caught(tmp_path):
 
 
 def test_a_gap_is_named_and_judges_nothing_even_if_it_is_caught(tmp_path):
-    caught = "import torch\ntry:\n    torch.cuda.CUDAGraph()\nexcept Exception:\n    pass\n"
+    caught = "import torch\ntry:\n    torch.cuda.utilization()\nexcept Exception:\n    pass\n"
     outcome = check(tmp_path, "--save", "gap", script(tmp_path, caught + MIXES))
     assert (outcome.status, outcome["repro.py"]["findings"]) == (125, [])
-    assert "lacks torch._C._CUDAGraph" in outcome.console and "not saved" in outcome.console
+    assert "lacks NVML's figures" in outcome.console and "not saved" in outcome.console
 
 
 @pytest.mark.parametrize(

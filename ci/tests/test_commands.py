@@ -112,7 +112,7 @@ def test_a_fault_must_exist_and_be_caught(tmp_path):
 
 def test_exec_passes_on_the_status_unless_a_gap_was_met():
     assert crosswire("exec", *THIS_PYTHON, "--", "sh", "-c", "exit 7").returncode == 7
-    code = "import torch\ntry: torch.cuda.CUDAGraph()\nexcept Exception: pass"
+    code = "import torch\ntry: torch.cuda.utilization()\nexcept Exception: pass"
     done = crosswire("exec", *THIS_PYTHON, "--", sys.executable, "-c", code)
     assert done.returncode == 125
-    assert "lacks torch._C._CUDAGraph" in done.stderr
+    assert "lacks NVML's figures" in done.stderr

@@ -17,7 +17,7 @@ import torch
 
 def gap():
     with contextlib.suppress(Exception):
-        torch.cuda.CUDAGraph()
+        torch.cuda.utilization()
 
 def stale_graph():
     make = torch.compile(lambda: torch.randn(2, device="cuda").cpu())

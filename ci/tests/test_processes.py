@@ -32,7 +32,7 @@ UNSEEN = {
     "never-waited": ("os.read(started(os.abort).sentinel, 1)", "crashed with signal 6"),
     "no-environment": ("os.environ.clear()\nstarted(dies).join()", "died of ValueError"),
     "wait-discarded": ("subprocess.Popen(COMMAND).wait()", "died of ZeroDivisionError"),
-    "before-a-gap": ("started(dies).join()\ntorch.cuda.CUDAGraph()", "died of ValueError"),
+    "before-a-gap": ("started(dies).join()\ntorch.cuda.utilization()", "died of ValueError"),
 }
 SEEN = {
     "succeeds": "started(int).join()",

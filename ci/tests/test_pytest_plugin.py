@@ -35,7 +35,7 @@ class TestFindings:
 
     def test_gap(self):
         with pytest.raises(Exception):
-            torch.cuda.CUDAGraph()
+            torch.cuda.utilization()
 
     def test_warms_the_graph(self):
         make()
@@ -84,7 +84,7 @@ def test_the_tests_run_and_findings_land_on_their_own(suite, workers):
     assert "cross-device-op (error)" in results["test_mixes"][1]
     assert "guard-missing (error)" in results["test_silently_wrong[2]"][1]
     assert "test_suite.py:4" in results["test_silently_wrong[2]"][1]
-    assert "lacks torch._C._CUDAGraph" in results["test_gap"][1]
+    assert "lacks NVML's figures" in results["test_gap"][1]
     assert "devices used: cuda:0, cuda:1, cuda:2; graphs compiled: 1" in done.stdout
 
 
@@ -113,7 +113,7 @@ import contextlib, pytest, torch
 @pytest.fixture(scope="module", params=[(), Exception], ids=["raised", "caught"])
 def graph(request):
     with contextlib.suppress(request.param):
-        return torch.cuda.CUDAGraph()
+        return torch.cuda.utilization()
 
 def test_first_user(graph): pass
 def test_second_user(graph): pass

@@ -9,7 +9,7 @@ from driver import CROSSWIRE, THIS_PYTHON, is_alive, marked_line, run_mine, writ
 
 KNOWN = 'known = [{ versions = ">=2.3", signature.message = "the old bug" }]'
 CHILD = "import subprocess, sys\nsubprocess.run([sys.executable, '-c', {!r}], check=True)"
-GAP = "import torch\ntorch.cuda.CUDAGraph()"
+GAP = "import torch\ntorch.cuda.utilization()"
 
 # The script, its header, the verdict and a part of the message.
 SCRIPTS = {
@@ -49,7 +49,7 @@ SCRIPTS = {
     ),
     "child-fails": (CHILD.format("assert False, 'in the child'"), "", "fail", "in the child"),
     "child-crashes": (CHILD.format("import os; os.abort()"), "", "error", "signal 6"),
-    "gap": (GAP, KNOWN, "skip", "lacks torch._C._CUDAGraph"),
+    "gap": (GAP, KNOWN, "skip", "lacks NVML's figures"),
     "broken-package": (
         "import os, sys\nos.mkdir('site-packages')\nsys.path.append('site-packages')\n"
         "with open('site-packages/old.py', 'w') as file:\n    file.write('int.gone')\n"

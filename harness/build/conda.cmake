@@ -28,6 +28,6 @@ if(CROSSWIRE_TESTS AND NOT CROSSWIRE_PYTHON)
   set(releases ${CMAKE_CURRENT_LIST_DIR}/../../fixtures/releases)
   file(STRINGS ${releases}/default release)
   crosswire_provision(torch torch-${release}
-    --file ${releases}/${release}.txt --file ${releases}/common.txt)
+    --file ${releases}/${release}.txt --file ${releases}/common.txt --triton-for ${release})
   set(CROSSWIRE_PYTHON ${torch}/bin/python)
 endif()

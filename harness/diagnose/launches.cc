@@ -53,7 +53,12 @@ Finding foreign_launch(const Entry<LaunchCrossed>& launch) {
       .steps = {{owner, "owns the " + through},
                 {device, fmt::format("launched {} with it", name), true}},
       .shown_by = *launch.envelope};
-  if (launch->failed) {
+  if (launch->through == events::Through::kContext) {
+    finding.message = fmt::format("kernel {} was launched from a thread that has no context", name);
+    finding.steps = {{owner, "loaded " + name}, {device, "launched it from a new thread", true}};
+    finding.details.push_back(fmt::format(
+        "{} counts as current in a new thread, so no guard made its context current", device));
+  } else if (launch->failed) {
     finding.details.emplace_back("the driver refused it");
   } else if (!launch->parameter) {
     finding.details.emplace_back("this driver took it, but others refuse it");

@@ -48,6 +48,7 @@ void add_provider(const Environment& environment, const EnvironmentChoice& choic
           : environment.runtime / "site/crosswire_emulated/libcrosswire_emulated.so";
   variables["CROSSWIRE_LAUNCH_LIBRARY"] =  // For the pytest plugin.
       provider.has(Capability::kRealCuda) ? library_folder() / "libcrosswire_launches.so" : "";
+  variables["CROSSWIRE_TRITON_LIBRARY"] = library_folder() / "libcrosswire_triton.so";
   variables["CROSSWIRE_DEVICE_COUNT"] = std::to_string(environment.devices);
   variables["CROSSWIRE_TORCH_LIBRARY"] = environment.python.torch_root / "lib/libtorch_cpu.so";
   variables["CROSSWIRE_HEADER_DIR"] = cache_root() / "headers";

@@ -50,7 +50,8 @@ bool Provider::has(Capability capability) const {
   if (capability == Capability::kNodes || capability == Capability::kRaceDetection)
     return name == kEmulated;
   if (capability == Capability::kNccl) return name != kSplit;
-  return name != kEmulated || capability == Capability::kCudaGraphs;
+  return name != kEmulated || capability == Capability::kCudaGraphs ||
+         capability == Capability::kTriton;
 }
 
 const Need* Provider::lacks(const Header& header) const {

@@ -30,6 +30,7 @@ std::vector<std::string> conda_arguments(const std::string& version, bool with_c
     if (with_cuda) arguments.emplace_back("cuda-version>=12");
   }
   arguments.insert(arguments.end(), {"--file", table / "common.txt"});
+  if (!with_cuda) arguments.insert(arguments.end(), {"--triton-for", version});
   return arguments;
 }
 

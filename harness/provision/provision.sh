@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: provision.sh [--cached] [--venv PYTHON INDEX] NAME [SPEC | --file SPEC_FILE]...
+# Usage: provision.sh [--cached] [--venv PYTHON INDEX] NAME [SPEC | --file SPEC_FILE | --triton-for RELEASE]...
 #
 # Prints the prefix of a cached environment, and creates it first if need be, unless --cached.
 # It is from conda-forge, or with --venv from pip's index, but for the first spec if INDEX is set.
@@ -18,10 +18,16 @@ if [[ $1 == --venv ]]; then
 fi
 name=$1
 shift
-specs=()
+specs=() triton=''
 while (($#)); do
   if [[ $1 == --file ]]; then
     mapfile -t -O "${#specs[@]}" specs < <(grep -vE '^[[:space:]]*(#|$)' "$2")
+    shift
+  elif [[ $1 == --triton-for ]]; then
+    # The last row that is not after this release.
+    table=$(dirname "${BASH_SOURCE[0]}")/../../fixtures/releases/triton.txt
+    triton=$({ grep -v '^#' "$table" && echo "$2 none"; } | sort -sV -k 1,1 |
+      awk '$2 == "none" { print found; exit } { found = "triton==" $2 }')
     shift
   else
     specs+=("$1")
@@ -40,7 +46,7 @@ if [[ -d $cache ]]; then
     exit 1
   fi
 fi
-digest=$(printf '%s\n' "${specs[@]}" ${index:+"$index"} | sha256sum)
+digest=$(printf '%s\n' "${specs[@]}" ${index:+"$index"} ${triton:+"$triton"} | sha256sum)
 prefix=$cache/envs/$name-${digest:0:8}
 
 # An environment cannot be renamed into place, so this marker is what commits it.
@@ -70,6 +76,14 @@ create_from_pip() {
   # Alone first, so that another index's build of the same version is never taken for it.
   if [[ -n $index ]]; then "${pip[@]}" --no-deps --index-url "$index" -- "${specs[0]}" || return; fi
   "${pip[@]}" ${index:+--extra-index-url "$index"} -- "${specs[@]}"
+}
+
+# A CPU build comes without it, and conda-forge lacks some versions. With no pip index at hand, the
+# emulator still has Inductor's C++ kernels.
+add_triton() {
+  [[ -z $triton ]] || "$prefix/bin/python" -m pip install --no-input --no-deps --no-compile \
+    --only-binary=:all: -- "$triton" >>"$prefix.log" 2>&1 </dev/null 9>&- ||
+    echo "crosswire: pip could not install $triton, so cases that need it will skip" >&2
 }
 
 create=create_from_conda means=''
@@ -104,6 +118,7 @@ tick >/dev/null 9>&- &
 ticker=$!
 status=0
 "$create" >"$prefix.log" 2>&1 </dev/null 9>&- || status=$?
+((status != 0)) || add_triton
 kill "$ticker"
 if ((status != 0)); then
   tail -n 20 "$prefix.log" >&2

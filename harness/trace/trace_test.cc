@@ -59,7 +59,8 @@ TEST(Log, EveryWriterNamesAnEventAndEveryEventHasAWriter) {
   for (const char* folder : {"fixtures", "harness/pytest_plugin"}) {
     for (const auto& file :
          fs::recursive_directory_iterator(fs::path(config::kSourceRoot) / folder)) {
-      if (file.path().extension() != ".py" && file.path().filename() != "log.h") continue;
+      const fs::path name = file.path().filename();
+      if (name.extension() != ".py" && name != "log.h" && name != "race_watch.cc") continue;
       const std::string text = read_file(file);
       for (std::sregex_iterator found(text.begin(), text.end(), writer), end; found != end;
            ++found) {
