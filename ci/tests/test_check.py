@@ -75,7 +75,7 @@ def test_a_generated_kernel_with_another_devices_tensor_is_a_foreign_launch(tmp_
         import torch
         graph = torch.fx.symbolic_trace(lambda x: (x + 1,))
         compiled = torch._inductor.compile(graph, [torch.ones(2, device="cuda:0")])
-        assert compiled(torch.ones(2, device="cuda:1"))[0].tolist() == [2, 2]
+        compiled(torch.ones(2, device="cuda:1"))
         """,
     )
     outcome = check(tmp_path, name)

@@ -128,3 +128,15 @@ def test_tiatoolbox_shows_report_000(tmp_path, count):
     outcome = check(tmp_path, "--devices", "emulated", "--count", count, program, python=())
     assert (outcome.status, outcome.report["torch"][:5]) == (1, "2.3.1")
     assert outcome.findings(str(program))[0]["kind"] == "replica-aliases-original"
+
+
+@pytest.mark.parametrize(
+    "ways",
+    [
+        ["llama", "reduce-overhead", "own-kernel", "flex-attention"],
+        pytest.param(["resnet", "vit", "max-autotune"], marks=pytest.mark.slow),
+    ],
+)
+def test_the_triton_that_inductor_generates_equals_eager_mode(tmp_path, ways):
+    output = passes(tmp_path, PROGRAMS / "compiled_training.py", *ways)["output"]
+    assert re.findall(r"^agrees: (.*)", output, re.MULTILINE) == ways

@@ -156,6 +156,7 @@ ESCAPE = """
         y = far * 2  # SECOND
     """
 CLEAN = {
+    "an-index-is-fetched-in-order": "at = far[0].long()\nx[at] = 2\nat.zero_()",
     "two-readers": "with cuda.stream(side): y = x * 2\nx * 3",
     "pageable-source-is-staged": "(host := torch.ones(4, 4)).cuda(non_blocking=True)\nhost.zero_()",
     "views-read-nothing": """

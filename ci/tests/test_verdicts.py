@@ -88,7 +88,7 @@ SCRIPTS = {
         "known",
         "timed out",
     ),
-    "needs-a-capability": ("pass", 'needs = ["triton"]', "skip", "for Triton's kernels"),
+    "needs-a-capability": ("pass", 'needs = ["driver"]', "skip", "for the driver's contexts"),
     "sets-a-variable-that-imports-read": (
         "import os\nos.environ['TORCHINDUCTOR_FORCE_DISABLE_CACHES'] = '1'\n"
         "import torch._inductor.config as c\nassert c.force_disable_caches",

@@ -117,9 +117,15 @@ std::vector<std::string> venv_arguments(const Wheel& wheel, const std::string& p
     name += fmt::format(
         "-{:x}", static_cast<uint64_t>(fs::last_write_time(wheel.file).time_since_epoch().count()));
   }
-  std::vector<std::string> arguments = {
-      "--venv", python, wheel.index, name, spec, "--file", source_root() / "fixtures/releases/pip.txt"};
-  if (contains(wheel.index, "/whl/cpu")) arguments.insert(arguments.end(), {"--triton-for", wheel.version});
+  std::vector<std::string> arguments = {"--venv",
+                                        python,
+                                        wheel.index,
+                                        name,
+                                        spec,
+                                        "--file",
+                                        source_root() / "fixtures/releases/pip.txt"};
+  if (contains(wheel.index, "/whl/cpu"))
+    arguments.insert(arguments.end(), {"--triton-for", wheel.version});
   return arguments;
 }
 
