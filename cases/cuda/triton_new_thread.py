@@ -6,6 +6,10 @@
 # links = ["https://github.com/triton-lang/triton/issues/3729"]
 # needs = ["triton"]
 #
+# [[tool.crosswire.known]]
+# versions = "<2.6"
+# signature = { message = "invalid device context" }
+#
 # [[tool.crosswire.faults]]
 # name = "launcher-assumes-context"
 # signature = { message = "invalid device context" }
