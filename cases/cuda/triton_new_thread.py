@@ -1,5 +1,5 @@
 # /// script
-# dependencies = ["torch", "triton"]
+# dependencies = ["torch>=2.5", "triton"]
 #
 # [tool.crosswire]
 # summary = "A warm Triton kernel launches from a thread that has no CUDA context"

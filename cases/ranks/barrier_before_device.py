@@ -8,6 +8,7 @@
 # needs = ["nccl"]
 #
 # [[tool.crosswire.known]]
+# versions = "<2.16"
 # intended = "a rank must choose its device before its first barrier"
 # signature.message = "went to cuda:0"
 # signature.finding = "stray-memory"

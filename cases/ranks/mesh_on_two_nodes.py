@@ -17,8 +17,9 @@ import os
 
 import torch
 import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
 
-mesh = dist.init_device_mesh("cuda", (2, 2), mesh_dim_names=("nodes", "devices"))
+mesh = init_device_mesh("cuda", (2, 2), mesh_dim_names=("nodes", "devices"))
 assert torch.cuda.current_device() == int(os.environ["LOCAL_RANK"])
 total = torch.tensor(dist.get_rank(), device="cuda")
 dist.all_reduce(total, group=mesh.get_group("nodes"))

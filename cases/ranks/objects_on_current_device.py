@@ -1,5 +1,6 @@
 # /// script
-# dependencies = ["torch"]
+# # From 2.16 a group binds each rank to a device as it is made.
+# dependencies = ["torch<2.16"]
 #
 # [tool.crosswire]
 # summary = "Object collectives use the current device, not the one that has the rank's number"

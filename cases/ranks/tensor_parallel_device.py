@@ -17,12 +17,13 @@ import os
 import torch
 import torch.distributed as dist
 from torch import nn
+from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.tensor.parallel import ColwiseParallel, RowwiseParallel, parallelize_module
 
 rank = int(os.environ["RANK"])
 dist.init_process_group("nccl")
 model = nn.Sequential(nn.Linear(8, 16), nn.ReLU(), nn.Linear(16, 8)).to(rank)
-mesh = dist.init_device_mesh("cuda", (2,))
+mesh = init_device_mesh("cuda", (2,))
 parallelize_module(model, mesh, {"0": ColwiseParallel(), "2": RowwiseParallel()})
 model(torch.ones(2, 8, device=rank)).sum().backward()
 assert model[0].weight.grad.to_local().device.index == rank

@@ -1,5 +1,5 @@
 # /// script
-# dependencies = ["torch", "triton"]
+# dependencies = ["torch>=2.5", "triton"]
 #
 # [tool.crosswire]
 # summary = "A compiled model's kernels launch from DataParallel's new threads"
