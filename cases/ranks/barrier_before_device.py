@@ -8,7 +8,7 @@
 # needs = ["nccl"]
 #
 # [[tool.crosswire.known]]
-# versions = "<2.16"
+# versions = "<2.15"
 # intended = "a rank must choose its device before its first barrier"
 # signature.message = "went to cuda:0"
 # signature.finding = "stray-memory"

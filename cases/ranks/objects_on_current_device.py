@@ -1,6 +1,6 @@
 # /// script
-# # From 2.16 a group binds each rank to a device as it is made.
-# dependencies = ["torch<2.16"]
+# # From 2.15 a group binds each rank to a device as it is made.
+# dependencies = ["torch<2.15"]
 #
 # [tool.crosswire]
 # summary = "Object collectives use the current device, not the one that has the rank's number"

@@ -8,7 +8,12 @@
 # needs = ["nccl"]
 #
 # [[tool.crosswire.known]]
-# versions = "==2.13.*"
+# versions = "==2.6.*"
+# signature.message = "Duplicate GPU detected"
+# signature.finding = "ranks-share-device"
+#
+# [[tool.crosswire.known]]
+# versions = ">=2.13,<2.15"
 # signature.message = "cache key collision in FakeTensorCache"
 # signature.finding = "cache-key-collision"
 # ///
