@@ -79,6 +79,7 @@ struct Header {
   std::vector<Requirement> dependencies;
   std::vector<std::string> requirements;  // As written. Those with a marker or URL are here alone.
   bool as_check = false;                  // It is run and judged as `check` would.
+  bool shift = false;                     // With as_check: as `check --shift` would.
   std::vector<std::string> arguments;
   int devices = kMinDevices;  // On each node.
   int nodes = 1;

@@ -105,6 +105,7 @@ std::string optional_choice(const toml::table& table, std::string_view key,
 std::vector<std::string_view> finding_names() {
   std::vector<std::string_view> names;
   std::ranges::transform(finding_kinds(), std::back_inserter(names), &FindingKind::name);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
   return names;
 }
 

@@ -50,6 +50,11 @@ void add_check_options(CLI::App& check, Options& options) {
       ->needs(save);
   check.add_flag("--confirm,!--once", options.confirm,
                  "Run it again, to confirm a blamed cache or to try the saved case");
+  check
+      .add_flag("--shift", options.shift,
+                "Run a one-GPU script again on device 1, to test its libraries")
+      ->excludes(save)
+      ->excludes("--nodes");
   check.footer("After the options: SCRIPT [ARG...], -m MODULE [ARG...] or -- COMMAND...\n\n" +
                check.get_footer());
 }

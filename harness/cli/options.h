@@ -57,6 +57,7 @@ struct Options {
   bool no_skips = false;
   bool is_command = false;  // For `check`: a -- came before it.
   bool confirm = false;
+  bool shift = false;
   RunSettings run;
   HuntOptions hunt;
   RangeOptions range;

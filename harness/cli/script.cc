@@ -81,6 +81,11 @@ Case script_as_case(const Options& options) {
   const auto arguments = words.begin() + (is_module ? 2 : 1);
   if (arguments != words.end()) header.arguments.assign(arguments, words.end());
   header.as_check = true;
+  header.shift = options.shift;
+  if (options.shift && (subject.path.extension() != ".py" || header.ranks > 0)) {
+    throw UsageError(
+        "--shift takes a .py script that has no ranks; for a suite, use pytest --crosswire-shift");
+  }
   if (options.nodes) {
     if (header.ranks % *options.nodes != 0) {
       throw UsageError(fmt::format("--nodes {}: the header's {} ranks cannot be shared out evenly",
@@ -106,6 +111,7 @@ std::string rerun_check(const Options& options, const Environment& environment) 
   if (options.environment.seed == 0U) command += " --seed 0";
   if (options.nodes) command += fmt::format(" --nodes {}", *options.nodes);
   if (options.confirm) command += " --confirm";
+  if (options.shift) command += " --shift";
   if (options.is_command || (options.command[0] != "-m" && options.command[0].starts_with('-'))) {
     command += " --";
   }

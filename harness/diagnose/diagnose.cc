@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "harness/diagnose/shift.h"
+
 namespace crosswire {
 
 // NOLINTBEGIN(readability-redundant-declaration): a unity build has seen some of them.
@@ -24,6 +26,7 @@ Findings find_ignored_visible_devices(const Trace& trace);
 std::span<const FindingKind> finding_kinds() {
   static const std::vector<FindingKind> kinds = {
       {kCacheKeyCollision, find_cache_collisions, {"graphs"}},
+      {kCacheKeyCollision, find_kept_tensors, {"dispatcher"}},
       {"guard-missing", find_missing_guards, {"graphs"}},
       {"replica-aliases-original", find_replica_aliases, {"replicas"}},
       {"cross-device-op", find_cross_device_operators, {"dispatcher"}},
@@ -31,6 +34,7 @@ std::span<const FindingKind> finding_kinds() {
       {"ranks-share-device", find_shared_devices, {"ranks"}},
       {"collective-mismatch", find_collective_mismatches, {"ranks"}},
       {"stray-memory", find_stray_memory, {"ranks", "dispatcher"}},
+      {"stray-memory", find_memory_left_behind, {"ranks", "dispatcher"}},
       {"capture-escaped", find_escapes_from_capture, {"streams", "dispatcher"}},
       {"stream-race", find_races, {"streams"}},
       {"process-failed", find_failed_processes, {"processes"}},
@@ -64,6 +68,7 @@ Findings diagnose(const Trace& trace, size_t since) {
       }
     }
   }
+  keep_what_libraries_did(trace, findings);
   std::ranges::stable_sort(findings, std::greater(), &Finding::severity);
   return findings;
 }

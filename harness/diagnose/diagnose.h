@@ -42,7 +42,7 @@ struct FindingKind {
   std::vector<std::string_view> probes;  // If one of them is blind, it may go unseen.
 };
 
-// Causes come before their effects.
+// Causes come before their effects. A kind may have several finders, in rows that are together.
 std::span<const FindingKind> finding_kinds();
 
 // The one kind that other stages know, as a rerun can confirm it.

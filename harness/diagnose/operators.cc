@@ -25,6 +25,10 @@ bool is_scalar_value(const Argument& argument) {
   return argument.dim == 0 && argument.name.starts_with("value");
 }
 
+bool is_index_on_host(const Argument& argument) {
+  return argument.device.index < 0 && argument.name.starts_with("indices[");
+}
+
 // Whether the exception is the operator's own, or was raised while that was being handled.
 bool came_from(const events::Exception& exception, const OperatorFailed& failure,
                const Argument& stray) {
@@ -73,10 +77,15 @@ Findings find_cross_device_operators(const Trace& trace) {
     if (may_span_devices(failure->op)) continue;
     std::vector<Argument> arguments = failure->arguments;
     std::erase_if(arguments, is_scalar_value);
-    // The right device is the replica's, and otherwise the first argument's.
+    std::erase_if(arguments, is_index_on_host);
+    // The right device is the replica's, and otherwise the first GPU among the arguments.
     auto settled = std::ranges::find_if(
         arguments, [&](const Argument& one) { return one.device == failure->replica_device; });
-    if (settled == arguments.end()) settled = arguments.begin();
+    if (settled == arguments.end()) {
+      settled = std::ranges::find_if(arguments,
+                                     [](const Argument& one) { return one.device.index >= 0; });
+    }
+    if (settled == arguments.end()) continue;
     const auto stray = std::ranges::find_if(
         arguments, [&](const Argument& one) { return one.device != settled->device; });
     if (stray == arguments.end()) continue;

@@ -51,6 +51,7 @@ Commands commands_for(const Case& subject, const Environment& environment, bool 
   if (subject.path.extension() == ".ipynb") {
     program = {python, "-m", "crosswire_probes.notebook", subject.path};
   }
+  if (subject.header.shift) program = {python, "-m", "crosswire_shift", subject.path};
   if (!subject.program.empty()) program = {subject.program};
   if (!subject.module.empty()) program = {python, "-m", subject.module};
   program.insert(program.end(), subject.header.arguments.begin(), subject.header.arguments.end());

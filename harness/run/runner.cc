@@ -75,7 +75,9 @@ Result investigate(Executor& executor, const Case& subject, const Fault* fault) 
   if (!executor.settings().confirm || result.message.empty()) return result;
   std::map<std::string, Result> reruns;
   for (Finding& finding : result.findings) {
-    if (finding.kind != kCacheKeyCollision || pending_interrupt() != 0) continue;
+    // A library's own cache has no switch that forces a miss.
+    const bool can_miss = finding.kind == kCacheKeyCollision && finding.layer() != "user";
+    if (!can_miss || pending_interrupt() != 0) continue;
     // The reference has several caches in its one layer.
     const std::string cache = finding.facts.value("cache", finding.layer());
     const auto [rerun, is_new] = reruns.try_emplace(cache);

@@ -7,6 +7,7 @@
 
 #include "harness/base/errors.h"
 #include "harness/base/text.h"
+#include "harness/diagnose/shift.h"
 #include "harness/verdict/failures.h"
 
 namespace crosswire {
@@ -111,6 +112,12 @@ Conduct conduct_of(const Trace& trace, const Findings& findings, const Policy& p
            std::ranges::count(policy.allowed_findings, one.kind) == 0;
   });
   const bool is_blamed = finding != findings.end();
+  // What goes wrong in a shifted run counts only with a finding. Otherwise it is the test's own.
+  for (const ShiftedRun& run : is_blamed ? std::vector<ShiftedRun>() : shifted_runs(trace)) {
+    if (skip.empty()) skip = run.obstacle;
+    if (skip.empty() && !run.error.empty()) skip = "on cuda:1 it ends by itself, with " + run.error;
+    std::erase_if(failures, [&](const Failure& one) { return run.holds(one.sequence); });
+  }
   // pytest exits so when the plugin has found that same want of evidence.
   const bool says_unjudged = trace.main().status == kExitNothingJudged && failures.size() == 1 &&
                              failures[0].sequence == kAtTheEnd;

@@ -1,4 +1,4 @@
-"""The pytest plugin: `--crosswire`, and the `requires_multigpu` marker."""
+"""The pytest plugin: `--crosswire`, `--crosswire-shift`, and the `requires_multigpu` marker."""
 
 import importlib
 import os
@@ -12,6 +12,11 @@ from crosswire_pytest import launch
 def pytest_addoption(parser: Any) -> None:
     group = parser.getgroup("crosswire")
     group.addoption("--crosswire", action="store_true", help="run on crosswire's devices")
+    group.addoption(
+        "--crosswire-shift", action="store_true", help="run each test again on device 1"
+    )
+    group.addoption("--crosswire-json", metavar="FILE", help="write the bugs that shifting finds")
+    group.addoption("--crosswire-baseline", metavar="FILE", help="fail only on bugs not in FILE")
     group.addoption("--crosswire-count", type=int, metavar="N", help="how many (default: 2)")
     group.addoption(
         "--crosswire-devices",
@@ -23,7 +28,8 @@ def pytest_addoption(parser: Any) -> None:
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: Any) -> None:
     # A conftest.py may import torch, and the devices must be there before that.
-    if early_config.known_args_namespace.crosswire:
+    option = early_config.known_args_namespace
+    if option.crosswire or option.crosswire_shift:
         launch.restart_if_needed(early_config)
         os.environ["CROSSWIRE_PROBES"] = "1"
         importlib.import_module("crosswire_probes").install_probes()
@@ -32,12 +38,22 @@ def pytest_load_initial_conftests(early_config: Any) -> None:
         watch = importlib.import_module("crosswire_pytest.watch").Watch()
         early_config.pluginmanager.register(watch, "crosswire-watch")
         early_config.add_cleanup(watch.close)
+        if option.crosswire_shift:
+            shift = importlib.import_module("crosswire_pytest.shift").Shift(early_config, watch)
+            early_config.pluginmanager.register(shift, "crosswire-shift")
 
 
 def pytest_configure(config: Any) -> None:
     config.addinivalue_line("markers", "requires_multigpu(n=2): skip with fewer than n devices")
     option = config.option
-    if option.crosswire:
+    if option.crosswire_shift:
+        bugs = importlib.import_module("crosswire_pytest.bugs").Bugs(config)
+        config.pluginmanager.register(bugs, "crosswire-bugs")
+    elif option.crosswire_json or option.crosswire_baseline:
+        raise pytest.UsageError(
+            "--crosswire-json and --crosswire-baseline go with --crosswire-shift"
+        )
+    if option.crosswire or option.crosswire_shift:
         launch.check_devices(option)
     elif option.crosswire_count is not None or option.crosswire_devices:
         raise pytest.UsageError("--crosswire-count and --crosswire-devices go with --crosswire")

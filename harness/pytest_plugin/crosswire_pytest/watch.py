@@ -1,9 +1,10 @@
 """Tells the judge how each step of each test ended, applies its answers, and sums up."""
 
 import collections
+import contextlib
 import os
 import unittest
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from typing import Any
 
 import pytest
@@ -25,7 +26,7 @@ def _describe(finding: dict[str, Any]) -> str:
     return "\n  ".join(lines)
 
 
-def _findings_in(answer: Answer | None) -> str:
+def findings_in(answer: Answer | None) -> str:
     return "\n".join(map(_describe, answer["findings"])) if answer else ""
 
 
@@ -37,7 +38,7 @@ def _outcome_for(answer: Answer | None, has_failed: bool) -> Any:
         if answer["verdict"] == "skip":
             pytest.skip(_GAP + answer["message"])
         is_blamed = any(finding["severity"] == "error" for finding in answer["findings"])
-        pytest.fail(_findings_in(answer) if is_blamed else answer["message"], pytrace=False)
+        pytest.fail(findings_in(answer) if is_blamed else answer["message"], pytrace=False)
     except (pytest.skip.Exception, pytest.fail.Exception):
         return pytest.ExceptionInfo.from_current()
 
@@ -50,14 +51,36 @@ class Watch:
         self._gaps: collections.Counter[str] = collections.Counter()
         self._has_passed = False
         self._session: Answer | None = None
+        self._is_in_one_step = False
+
+    @contextlib.contextmanager
+    def in_one_step(self) -> Iterator[None]:
+        """For a shifted run, which is judged as a whole, and whose skips are not the suite's."""
+        self._judge.judge_step(failed=False)
+        self._judge.end_step(is_expected=False)
+        self._is_in_one_step = True
+        try:
+            yield
+        finally:
+            self._is_in_one_step = False
+
+    def judge_whole_step(self) -> Answer:
+        answer = self._judge.judge_step(failed=False)
+        assert answer
+        return answer
+
+    def end_step(self, is_expected: bool) -> None:
+        self._judge.end_step(is_expected)
 
     def _judge_step(self, error: BaseException | None, test: str) -> Answer | None:
         failed = error is not None and not isinstance(error, (*_SKIPS, pytest.xfail.Exception))
-        if error and failed:
+        if error and (failed or self._is_in_one_step):
             exceptions.report(error, "test", test)
-        return self._judge.judge_step(failed)
+        return None if self._is_in_one_step else self._judge.judge_step(failed)
 
     def _end_step(self, report: Any, function: Any, error: BaseException | None) -> None:
+        if self._is_in_one_step:
+            return
         is_expected = hasattr(report, "wasxfail")
         self._judge.end_step(is_expected)
         if report.skipped and not is_expected:
@@ -81,7 +104,7 @@ class Watch:
             report.longrepr = (
                 (report.fspath, 0, outcome.value.msg) if is_skip else outcome.value.msg
             )
-        elif text := _findings_in(answer):
+        elif text := findings_in(answer):
             report.sections.append(("crosswire", text))
         self._end_step(report, None, error)
 
@@ -90,7 +113,8 @@ class Watch:
         excinfo = (yield).excinfo
         if fixturedef.scope == "function":
             return
-        self._fixtures.pop(fixturedef, None)
+        if not self._is_in_one_step:
+            self._fixtures.pop(fixturedef, None)
         answer = self._judge_step(excinfo and excinfo[1], fixturedef.argname)
         self._judge.end_step(bool(request._pyfuncitem.get_closest_marker("xfail")))
         if answer and answer["verdict"] != "pass":
@@ -125,7 +149,7 @@ class Watch:
         elif outcome:
             call.excinfo = outcome
         report = (yield).get_result()
-        if not outcome and (text := _findings_in(answer)):
+        if not outcome and (text := findings_in(answer)):
             if hasattr(report.longrepr, "addsection"):
                 report.longrepr.addsection("crosswire", text)
             else:
@@ -163,7 +187,7 @@ class Watch:
         provider, count = os.environ["CROSSWIRE_PROVIDER"], os.environ["CROSSWIRE_DEVICE_COUNT"]
         terminalreporter.section(f"crosswire: {provider} x{count}")
         for probe, reason in session["blind"].items():
-            write(f"the {probe} probe could not attach, so it saw nothing: {reason}")
+            write(f"the {probe} probe saw nothing: {reason}")
         for gap, times in sorted(self._gaps.items()):
             write(f"{times} skipped, as {gap}")
         if session["verdict"] == "skip":
