@@ -30,6 +30,11 @@ for step in range(10**6):
         kept.append(y)
 print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024)
 """
+SUITE = """import pytest, torch
+@pytest.mark.parametrize("number", range({tests}))
+def test_it(number):
+    assert torch.nn.Linear(4, 4).cuda()(torch.ones(4, device="cuda")).sum().isfinite()
+"""
 group, launcher, *options = sys.argv[1:]
 
 
@@ -181,7 +186,18 @@ def ranks(folder: pathlib.Path) -> None:
     )
 
 
+def shift(folder: pathlib.Path) -> None:
+    def seconds(option: str, tests: int) -> float:
+        (suite := folder / "test_many.py").write_text(SUITE.format(tests=tests))
+        pytest = "python", "-m", "pytest", "-q", "-p", "no:cacheprovider", option, suite
+        return measure(launcher, "exec", *options, "--", *pytest).seconds
+
+    plain, shifted = seconds("--crosswire", 2000), seconds("--crosswire-shift", 2000)
+    table.row("2,000 small tests, shifted", "`pytest --crosswire`", [(shifted, plain)])
+    table.row("20,000 of them, shifted", "2,000", [(seconds("--crosswire-shift", 20000), shifted)])
+
+
 with tempfile.TemporaryDirectory() as scratch:
     table.heading()
-    groups = {"start": start, "library": library, "scale": scale, "ranks": ranks}
+    groups = {"start": start, "library": library, "scale": scale, "ranks": ranks, "shift": shift}
     groups[group](pathlib.Path(scratch))

@@ -1,5 +1,6 @@
 """One-GPU suites and scripts, moved to device 1. `lib` has each bug, and `mended` is its twin."""
 
+import itertools
 import json
 import re
 
@@ -112,7 +113,7 @@ def test_meets_the_cpu():
 def write_project(folder, name):
     lines = LIBRARY.splitlines()
     if name == "mended":
-        dropped = [a for a, b in zip(lines, lines[1:], strict=False) if "# FIX" in b]
+        dropped = [a for a, b in itertools.pairwise(lines) if "# FIX" in b]
     else:
         dropped = [line for line in lines if "# FIX" in line]
     (folder / f"{name}.py").write_text("\n".join(one for one in lines if one not in dropped))

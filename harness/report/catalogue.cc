@@ -6,14 +6,19 @@
 #include <algorithm>
 #include <regex>
 
+#include "harness/env/provider.h"
 #include "harness/report/markup.h"
 
 namespace crosswire {
 namespace {
 
+// Of the needs that only a GPU can meet.
 std::string purposes_of(const Header& header) {
+  const Provider emulated{kEmulated, {}, {}};
   std::string text;
-  for (const Need& need : header.needs) text += (text.empty() ? "" : ", ") + need.purpose;
+  for (const Need& need : header.needs) {
+    if (!emulated.has(need.capability)) text += (text.empty() ? "" : ", ") + need.purpose;
+  }
   return text;
 }
 
@@ -62,7 +67,7 @@ std::string format_catalogue(const std::vector<Case>& cases) {
       "# Catalogue\n\n`crosswire list --markdown FILE` writes this page from the cases' headers.\n"
       "Of {} cases, {} need no GPU, and {} record a bug of a real release.\n",
       cases.size(),
-      std::ranges::count_if(cases, [](const Case& one) { return one.header.needs.empty(); }),
+      std::ranges::count_if(cases, [](const Case& one) { return purposes_of(one.header).empty(); }),
       std::ranges::count_if(cases, records_a_bug));
   for (const auto& [folder, rows] : folders) {
     page += fmt::format("\n## {}\n\n{}", folder.empty() ? "In no folder" : markdown_text(folder),
