@@ -24,7 +24,8 @@ def third(x):
 
 
 for device in "cuda:0", "cuda:1", "cuda:0":
-    x = torch.arange(4.0, device=device)
+    # A copy turns peer access on. Without it, a stale kernel would be refused the tensor.
+    x = torch.arange(4.0, device="cuda:0").to(device)
     result = third(x)
     assert result.device == x.device, f"expected a result on {device}, got {result.device}"
     torch.testing.assert_close(result, x / 3)
