@@ -36,10 +36,10 @@ def test_a_missing_provider_exits_125_and_never_falls_back(gpus, arguments, caus
 
 @pytest.mark.skipif(torch.version.cuda is not None, reason="needs a CPU build")
 def test_auto_says_why_gpus_go_unused_and_their_cases_skip(tmp_path):
-    outcome = run(tmp_path, "cuda/stream-order", *THIS_PYTHON, env=with_gpus(2))
+    outcome = run(tmp_path, "stream/event-error", *THIS_PYTHON, env=with_gpus(2))
     assert (outcome.status, outcome.report["provider"]) == (125, "emulated")
     assert outcome.report["provider_reason"] == "this PyTorch is not a CUDA build"
-    assert "needs real CUDA for streams" in outcome["cuda/stream-order"]["message"]
+    assert "needs real CUDA for" in outcome["stream/event-error"]["message"]
 
 
 def test_with_a_gpu_auto_asks_for_a_cuda_build(tmp_path):

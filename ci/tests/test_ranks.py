@@ -176,7 +176,8 @@ def test_each_rank_has_its_figures(outcome):
         (0, 0, 2),
         (1, 0, 2),
     ]
-    peaks = [[{"device": f"cuda:{rank}", "bytes": 1024}] for rank in (0, 1)]
+    # x, and for the barrier one block of the process group's and one of the back end's.
+    peaks = [[{"device": f"cuda:{rank}", "bytes": 3 * 512}] for rank in (0, 1)]
     assert [one["peak_memory"] for one in ranks] == peaks
 
 

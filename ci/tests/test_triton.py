@@ -132,3 +132,14 @@ def test_without_triton_inductor_has_cpp_kernels_whose_launches_are_checked(tmp_
     )
     (launch,) = check(tmp_path, "s.py").findings("s.py")
     assert (launch["kind"], launch["kernel"][:4]) == ("foreign-launch", "cpp_")
+
+
+def test_without_triton_a_graph_that_has_no_cpp_kernel_is_a_gap(tmp_path):
+    (tmp_path / "s.py").write_text(
+        "import sys\nsys.modules['triton'] = None\n"
+        "import torch, torch._inductor.codegen.cpp as cpp\n"
+        "del cpp.CppScheduling.codegen_node  # As if the release had changed.\n"
+        "torch.compile(lambda x: x + 1)(torch.ones(2, device='cuda:1'))"
+    )
+    outcome = check(tmp_path, "s.py")
+    assert (outcome.status, "lacks a C++ kernel for this graph" in outcome.console) == (125, True)

@@ -65,14 +65,6 @@ SCRIPTS = {
         "skip",
         "lacks",
     ),
-    "gap-in-inductor": (
-        "import torch, torch._inductor.codegen.cpp as cpp\n"
-        "del cpp.CppScheduling.codegen_node  # As if the release had changed.\n"
-        "torch.compile(lambda x: x + 1)(torch.ones(2, device='cuda:1'))",
-        "",
-        "skip",
-        "lacks a C++ kernel for this graph",
-    ),
     "gap-in-child": (CHILD.format(GAP), "", "skip", "lacks"),
     "skips-itself": ("import unittest\nraise unittest.SkipTest('no way')", "", "skip", "no way"),
     "skips-a-unit-test": (
@@ -88,7 +80,7 @@ SCRIPTS = {
         "known",
         "timed out",
     ),
-    "needs-a-capability": ("pass", 'needs = ["driver"]', "skip", "for the driver's contexts"),
+    "needs-a-capability": ("pass", 'needs = ["cuda-extensions"]', "skip", "for a CUDA extension"),
     "sets-a-variable-that-imports-read": (
         "import os\nos.environ['TORCHINDUCTOR_FORCE_DISABLE_CACHES'] = '1'\n"
         "import torch._inductor.config as c\nassert c.force_disable_caches",

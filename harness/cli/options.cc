@@ -20,6 +20,13 @@ std::vector<Case> chosen_cases(const Options& options) {
 int devices_for(const std::vector<Case>& cases, const Options& options) {
   int needed = kMinDevices;
   for (const Case& one : cases) needed = std::max(needed, one.header.devices);
+  // The library's few larger cases must not cost a runner of two GPUs its real ones. They skip.
+  const std::string& provider = options.environment.provider;
+  const bool is_whole_library = options.patterns.empty() && options.case_folders.empty();
+  if (is_whole_library && cases.size() > 1 && (provider == "auto" || provider == kNative)) {
+    const int gpus = static_cast<int>(survey_machine().gpus.size());
+    if (gpus >= kMinDevices || provider == kNative) needed = std::clamp(gpus, kMinDevices, needed);
+  }
   return options.count.value_or(needed);
 }
 

@@ -16,6 +16,11 @@ if [[ $1 == --venv ]]; then
   is_venv=1 python=$2 index=$3
   shift 3
 fi
+rank_of() {
+  [[ $1 =~ ^([0-9]+)\.([0-9]+)(\.([0-9]+))? ]] || true
+  echo $((10#${BASH_REMATCH[1]:-0} * 1000000 + 10#${BASH_REMATCH[2]:-0} * 1000 + 10#${BASH_REMATCH[4]:-0}))
+}
+
 name=$1
 shift
 specs=() triton=''
@@ -25,9 +30,9 @@ while (($#)); do
     shift
   elif [[ $1 == --triton-for ]]; then
     # The last row that is not after this release.
-    table=$(dirname "${BASH_SOURCE[0]}")/../../fixtures/releases/triton.txt
-    triton=$({ grep -v '^#' "$table" && echo "$2 none"; } | sort -sV -k 1,1 |
-      awk '$2 == "none" { print found; exit } { found = "triton==" $2 }')
+    while read -r since version; do
+      [[ $since == \#* ]] || (($(rank_of "$since") > $(rank_of "$2"))) || triton=triton==$version
+    done <"${BASH_SOURCE[0]%/*}/../../fixtures/releases/triton.txt"
     shift
   else
     specs+=("$1")

@@ -78,7 +78,7 @@ class Shift:
         self._shared: dict[Any, _SharedFixture] = {}
         rewriting.install(_test_files(config))
         wrap(assertions, "rewrite_asserts", _rewrite_too)
-        assertions.PYC_TAIL = "-shift" + assertions.PYC_TAIL  # type: ignore[misc]
+        assertions.PYC_TAIL = "-shift" + assertions.PYC_TAIL
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Generator[None, Any, None]:
