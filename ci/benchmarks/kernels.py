@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from typing import Any
 
 import table
 import torch
@@ -14,15 +15,29 @@ from torch import nn
 LIGER = "liger-kernel==0.8.2"
 
 
+def mend_interpreter(module: Any) -> None:
+    """It has no libdevice, and leaves a float argument as Python's."""
+    own, tl = importlib.import_module("triton.runtime.interpreter"), module.tl
+    convert = own._implicit_cvt
+
+    def as_tensor(value: Any) -> Any:
+        if not isinstance(value, float):
+            return convert(value)
+        return tl.tensor(own.TensorHandle(torch.tensor([value]).numpy(), tl.float32), tl.float32)
+
+    vars(own)["_implicit_cvt"] = as_tensor
+    vars(module)["rsqrt"] = lambda value: 1 / tl.sqrt(value)
+
+
 def liger(name: str, device: str) -> Step:
     module = importlib.import_module(f"liger_kernel.ops.{name}")
+    if device == "cpu":
+        mend_interpreter(module)
     x = torch.randn(512, 4096, device=device, requires_grad=True)
     if name == "cross_entropy":
         target = torch.randint(4096, (512,), device=device)
         loss = module.LigerCrossEntropyFunction.apply
         return lambda: torch.autograd.grad(loss(x.clone(), target, None)[0], x)
-    if device == "cpu":  # Triton's interpreter has no libdevice.
-        vars(module)["rsqrt"] = lambda value: 1 / module.tl.sqrt(value)
     weight = torch.ones(4096, device=device, requires_grad=True)
     norm = module.LigerRMSNormFunction.apply
     return lambda: torch.autograd.grad(norm(x, weight, 1e-6), [x, weight], x.detach().clone())
