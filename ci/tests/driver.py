@@ -15,6 +15,8 @@ import time
 ROOT = pathlib.Path(__file__).parents[2]
 CROSSWIRE = os.environ.get("CROSSWIRE_UNDER_TEST", str(ROOT / "crosswire"))
 THIS_PYTHON = "--python", sys.executable
+# ci/gpu runs some suites again, with real CUDA.
+ON_A_GPU = "CROSSWIRE_TEST_ON_SPLIT" in os.environ
 
 
 def crosswire(*arguments, **options):
@@ -53,7 +55,8 @@ def run(folder, *arguments, **options):
 
 
 def run_mine(folder, *arguments, **options):
-    return run(folder, "mine", "--cases", folder, *THIS_PYTHON, *arguments, **options)
+    devices = ("--devices", "split", "--jobs", 4) * ON_A_GPU
+    return run(folder, "mine", "--cases", folder, *THIS_PYTHON, *devices, *arguments, **options)
 
 
 def marked_line(folder, name, marker):

@@ -4,7 +4,7 @@ import textwrap
 
 import pytest
 
-from driver import marked_line, run_mine, write_case
+from driver import ON_A_GPU, marked_line, run_mine, write_case
 
 START = """
 import queue, threading
@@ -86,6 +86,16 @@ RACES = {
         side.wait_stream(main)  # FIX
         with cuda.stream(side): y.fill_(1)  # SECOND
         """,
+    "product": """
+        with cuda.stream(side): y = x @ x  # FIRST
+        main.wait_stream(side)  # FIX
+        y * 2  # SECOND
+        """,
+    "convolution": """
+        with cuda.stream(side): y = torch.conv2d(x[None, None], x[None, None])  # FIRST
+        main.wait_stream(side)  # FIX
+        y * 2  # SECOND
+        """,
     "columns": """
         with cuda.stream(side): x[:, 1].zero_()  # FIRST
         x[:, 0].zero_(), x[:, 2:].zero_()
@@ -148,6 +158,8 @@ COLLECTIVE = """
     dist.destroy_process_group()
     """
 RACES |= {backend: COLLECTIVE.format(backend) for backend in ("nccl", "gloo")}
+if ON_A_GPU:  # There an index is not read, and Gloo's own thread waits for the device.
+    del RACES["rows-by-index"], RACES["gloo"]
 ESCAPE = """
     options = {}
     options["stream"] = cuda.Stream(1)  # FIX

@@ -6,7 +6,6 @@
 #include "harness/base/files.h"
 #include "harness/base/text.h"
 #include "harness/catalog/catalog.h"
-#include "harness/env/reference.h"
 #include "harness/provision/folders.h"
 
 namespace crosswire {
@@ -58,10 +57,6 @@ void check_writable(const fs::path& file, std::string_view option) {
 fs::path prepare_command(const std::string& name, Environment& environment) {
   const auto program = find_program(name, environment.variables["PATH"]);
   if (!program) throw UsageError(fmt::format("there is no program {}", shell_quote(name)));
-  add_python_package(environment);
-  if (const Built& package = environment.python_package; package.path.empty()) {
-    fmt::print(stderr, "crosswire: `import crosswire` will not work: {}\n", package.obstacle);
-  }
   return *program;
 }
 

@@ -66,6 +66,14 @@ void add_provider(const Environment& environment, const EnvironmentChoice& choic
     variables["CROSSWIRE_SPLIT"] =
         fmt::format("{},{},{}", provider.gpus.at(0).uuid, environment.devices,
                     choice.peer_access != "off" ? "peer" : "no-peer");
+    // Its ranks are all on this machine. The bridge orders streams as soon as a call returns.
+    for (const auto& [name, value] : Variables{{"NCCL_COMM_BLOCKING", "1"},
+                                               {"NCCL_IB_DISABLE", "1"},
+                                               {"NCCL_NET", "Socket"},
+                                               {"NCCL_RAS_ENABLE", "0"},
+                                               {"NCCL_SOCKET_IFNAME", "lo"}}) {
+      variables[name] = value;
+    }
     preload("libcrosswire_split.so", variables);
   }
 }

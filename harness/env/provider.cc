@@ -47,11 +47,11 @@ std::string obstacle_to(const std::string& provider, int devices, const Machine&
 }  // namespace
 
 bool Provider::has(Capability capability) const {
-  if (capability == Capability::kNodes || capability == Capability::kRaceDetection)
-    return name == kEmulated;
-  if (capability == Capability::kNccl) return name != kSplit;
-  return name != kEmulated || capability == Capability::kCudaGraphs ||
-         capability == Capability::kTriton;
+  if (capability == Capability::kNodes) return name == kEmulated;
+  const bool needs_a_gpu = capability == Capability::kRealCuda ||
+                           capability == Capability::kAsyncStreams ||
+                           capability == Capability::kCudaExtensions;
+  return name != kEmulated || !needs_a_gpu;
 }
 
 const Need* Provider::lacks(const Header& header) const {

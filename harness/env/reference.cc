@@ -62,17 +62,17 @@ bool imports_reference(const Case& subject) {
   return std::ranges::count(subject.header.dependencies, "crosswire", &Requirement::package) > 0;
 }
 
-}  // namespace
-
-fs::path ensure_python_package(const Python& python, const Variables& variables) {
-  return ensure_part(python_package(), python, choose_compiler(python), variables) / "site";
-}
-
 void add_python_package(Environment& environment) {
   environment.python_package = build(python_package(), "site", environment);
   if (const fs::path& site = environment.python_package.path; !site.empty()) {
     environment.variables["PYTHONPATH"].insert(0, site.string() + ':');
   }
+}
+
+}  // namespace
+
+fs::path ensure_python_package(const Python& python, const Variables& variables) {
+  return ensure_part(python_package(), python, choose_compiler(python), variables) / "site";
 }
 
 void build_for_cases(const std::vector<Case>& cases, Environment& environment) {

@@ -11,9 +11,6 @@ namespace crosswire {
 // The folder that holds the package `crosswire`. Throws BuildFailure.
 std::filesystem::path ensure_python_package(const Python& python, const Variables& variables);
 
-// Puts the package `crosswire` on the environment's PYTHONPATH.
-void add_python_package(Environment& environment);
-
 // That package if a case depends on it, and one program for each folder of C++ cases.
 // What cannot be built is recorded, so that the other cases still run.
 void build_for_cases(const std::vector<Case>& cases, Environment& environment);

@@ -4,3 +4,6 @@ set_target_properties(crosswire_native PROPERTIES EXCLUDE_FROM_ALL ON)
 # It only passes calls on.
 target_compile_options(crosswire_native PRIVATE -O0)
 crosswire_install_package(crosswire COMPONENT python)
+
+# Any other program gets a stand-in for the native module, which builds it at the first import.
+crosswire_install_package(crosswire)

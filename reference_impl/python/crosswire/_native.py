@@ -5,11 +5,11 @@ import os
 import subprocess
 import sys
 
-from crosswire_command import PROGRAM
-
 
 def _load() -> None:
-    command = [str(PROGRAM), "env", "package", sys.executable]
+    program = os.environ.get("CROSSWIRE_COMMAND")
+    program = program or str(importlib.import_module("crosswire_command").PROGRAM)
+    command = [program, "env", "package", sys.executable]
     built = subprocess.run(command, stdout=subprocess.PIPE)
     path = os.fsdecode(built.stdout).rstrip("\n") + "/crosswire/_native.so"
     spec = importlib.util.spec_from_file_location(__name__, path)
