@@ -9,6 +9,7 @@
 #include "cases/reference/_checks.h"
 #include "crosswire/backend.h"
 #include "crosswire/compile.h"
+#include "fixtures/case_runner/stand_in_driver.h"
 
 namespace crosswire::cases {
 
@@ -31,4 +32,5 @@ bool dispatches(const char* name, const Action& action) {
 
 #define CROSSWIRE_REQUIRES_GPU_BACKEND(count) \
   CROSSWIRE_REQUIRES_MULTIGPU(count);         \
-  if (!gpu_backend()) GTEST_SKIP() << "needs real CUDA, and LibTorch's NVRTC"
+  stand_in_for_an_absent_driver(); \
+  if (!gpu_backend()) GTEST_SKIP() << "needs LibTorch's NVRTC"

@@ -2,7 +2,6 @@
 // [tool.crosswire]
 // summary = "A fused chain is compiled once, and each device loads and replays its own copy"
 // links = ["https://github.com/pytorch/pytorch/issues/91777"]
-// real_cuda = "NVRTC and CUDA graphs"
 //
 // [[tool.crosswire.faults]]
 // name = "module-shared-between-devices"

@@ -31,6 +31,16 @@ inline constexpr std::string_view kExecutableCache = "executable";
 inline constexpr std::string_view kModuleCache = "module";
 inline constexpr std::string_view kScatterCache = "scatter";
 
+// Every wait that the library makes itself. PyTorch's copies and autograd make the rest.
+enum class Wait : std::uint8_t {
+  kForReplicas,
+  kToFreeReplicas,
+  kForConstants,
+  kToFreeConstants,
+  kForPoints,
+  kForGradients
+};
+
 // Each decision that some framework once got wrong, made rightly. A fault overrides one.
 class Rules {
  public:
@@ -52,6 +62,7 @@ class Rules {
   }
   virtual Modes modes_for_worker(const Modes& callers) const { return callers; }
   virtual c10::Stream stream_for_worker(c10::Stream callers) const { return callers; }
+  virtual bool makes(Wait) const { return true; }
   // Always: a write through .data or a pointer leaves no trace.
   virtual bool may_have_changed(const Tensors& /*originals*/) const { return true; }
   virtual bool returns_gradients(Device /*replica*/) const { return true; }
@@ -85,7 +96,14 @@ const Rules& rules();
 // Null unless one was set.
 Observer* observer();
 
-// Both must be called before the library is used, and their arguments must outlive that use.
+// Gives a function of CUDA's driver or of NVRTC by its name, or for "streamHandle" one that gives a
+// stream's handle.
+using Driver = void* (*)(std::string_view name);
+// Null unless one was set, in place of the real ones.
+Driver driver();
+
+// These must be called before the library is used, and their arguments must outlive that use.
+void set_driver(Driver replacement);
 void set_rules(const Rules& replacement);
 void set_observer(Observer& replacement);
 

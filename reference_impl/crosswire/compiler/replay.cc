@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "crosswire/compiler/boxed.h"
+#include "crosswire/seams.h"
 #include "crosswire/streams.h"
 
 namespace crosswire::detail {
@@ -23,14 +24,15 @@ class Replay final : public Program {
     for (const at::Tensor& constant : constants_) {
       if (!constant.defined() || constant.is_cpu()) continue;
       device_constants_.emplace_back(constant, current_stream(constant.device()));
-      device_constants_.back().second.synchronize();  // Calls may come on any stream.
+      // Calls may come on any stream.
+      if (rules().makes(Wait::kForConstants)) device_constants_.back().second.synchronize();
     }
   }
 
   Tensors run(at::TensorList inputs) const override {
     for (const auto& [constant, maker] : device_constants_) {
       const c10::Stream stream = current_stream(constant.device());
-      if (stream != maker) note_use_on(stream, constant);
+      if (stream != maker && rules().makes(Wait::kToFreeConstants)) note_use_on(stream, constant);
     }
     Tensors slots = constants_;
     for (size_t i = 0; i < inputs.size(); ++i) {

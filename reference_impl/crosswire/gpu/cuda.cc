@@ -5,6 +5,8 @@
 
 #include <filesystem>
 
+#include "crosswire/seams.h"
+
 namespace crosswire::detail::gpu {
 namespace {
 
@@ -40,10 +42,10 @@ int handle_of(Device device) {
 
 }  // namespace
 
-bool is_available() { return libraries().nvrtc_and_driver != nullptr; }
+bool is_available() { return driver() || libraries().nvrtc_and_driver; }
 
 void* find_function(const char* name) {
-  void* address = is_available() ? dlsym(libraries().nvrtc_and_driver, name) : nullptr;
+  void* address = driver() ? driver()(name) : is_available() ? dlsym(libraries().nvrtc_and_driver, name) : nullptr;
   TORCH_CHECK(address, "crosswire: expected CUDA 12 or newer to have ", name, ", found none");
   return address;
 }
@@ -90,7 +92,8 @@ ContextGuard::~ContextGuard() {
 
 void* native_handle(c10::Stream stream) {
   // A CUDAStream is a Stream and nothing more, and its header needs the CUDA Toolkit's.
-  return reinterpret_cast<void* (*)(const c10::Stream*)>(libraries().stream_accessor)(&stream);
+  void* accessor = driver() ? driver()("streamHandle") : libraries().stream_accessor;
+  return reinterpret_cast<void* (*)(const c10::Stream*)>(accessor)(&stream);
 }
 
 }  // namespace crosswire::detail::gpu

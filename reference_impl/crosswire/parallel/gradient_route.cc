@@ -73,7 +73,7 @@ class ReduceGradients final : public autograd::Node {
       if (!wrapper.defined()) continue;
       Parcel& parcel = Parcel::inside(wrapper);
       terms.push_back(std::move(parcel.gradients));
-      streams.push_back(parcel.ready_on);
+      if (rules().makes(Wait::kForGradients)) streams.push_back(parcel.ready_on);
     }
     const c10::MultiStreamGuard ready(streams);
     Tensors sums = terms.empty() ? Tensors(num_outputs()) : reduce_add(terms, home_);

@@ -174,7 +174,9 @@ void Mirror::follow_streams() {
   for (size_t i = 1; i < devices_.size(); ++i) {
     const c10::Stream now = current_stream(devices_[i]);
     if (now == streams_[i]) continue;
-    order_streams(std::exchange(streams_[i], now), now);
+    const c10::Stream before = std::exchange(streams_[i], now);
+    if (rules().makes(Wait::kForReplicas)) order_streams(before, now);
+    if (!rules().makes(Wait::kToFreeReplicas)) continue;
     for (const at::Tensor& copy : copies_[i - 1]) note_use_on(now, copy);
   }
 }
