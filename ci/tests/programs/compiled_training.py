@@ -1,3 +1,6 @@
+# /// script
+# dependencies = ["torch", "timm", "transformers==4.57.1"]
+# ///
 """Compiled training steps on cuda:1 against eager ones. The arguments choose among the ways."""
 
 import copy
@@ -5,6 +8,7 @@ import sys
 
 import timm
 import torch
+import transformers
 from torch import nn
 from torch._inductor.utils import run_and_get_code
 from torch.nn import functional
@@ -13,27 +17,16 @@ from torch.testing import assert_close
 DEVICE = torch.device("cuda:1")
 
 
-class Decoder(nn.Module):
-    """A Llama's parts: RMSNorm, rotary positions, causal attention and a gated MLP."""
-
+class Llama(nn.Module):
     def __init__(self):
         super().__init__()
-        self.embed, self.norm = nn.Embedding(50, 32), nn.RMSNorm(32)
-        self.mix, self.gates, self.down = nn.Linear(32, 96), nn.Linear(32, 128), nn.Linear(64, 32)
+        sizes = {"vocab_size": 50, "hidden_size": 32, "intermediate_size": 64}
+        heads = {"num_attention_heads": 2, "num_key_value_heads": 1}
+        config = transformers.LlamaConfig(num_hidden_layers=1, use_cache=False, **sizes, **heads)
+        self.model = transformers.LlamaForCausalLM(config)
 
     def forward(self, tokens):
-        x = self.embed(tokens)
-        q, k, v = self.mix(self.norm(x)).unflatten(2, (3, 2, 16)).permute(2, 0, 3, 1, 4)
-        places = torch.arange(tokens.shape[1], device=x.device)[:, None]
-        angle = (places * 0.1 ** torch.arange(8, device=x.device)).repeat(1, 2)
-        q, k = (
-            one * angle.cos() + torch.cat([-one[..., 8:], one[..., :8]], -1) * angle.sin()
-            for one in (q, k)
-        )
-        seen = functional.scaled_dot_product_attention(q, k, v, is_causal=True)
-        x = x + seen.transpose(1, 2).flatten(2)
-        gate, up = self.gates(self.norm(x)).chunk(2, -1)
-        return (x + self.down(functional.silu(gate) * up)) @ self.embed.weight.T
+        return self.model(tokens).logits
 
 
 def agrees(model, make_input, mark, steps=2, **options):
@@ -131,7 +124,7 @@ WAYS = {
         images,
         "triton_",
     ),
-    "llama": lambda: agrees(Decoder(), lambda: torch.randint(50, (2, 12)), "triton_"),
+    "llama": lambda: agrees(Llama(), lambda: torch.randint(50, (2, 12)), "triton_"),
     "reduce-overhead": graph_trees,
     "max-autotune": templates,
     "own-kernel": own_kernel,
