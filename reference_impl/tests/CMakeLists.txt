@@ -5,8 +5,8 @@ option(CROSSWIRE_SANITIZE "Run the reference's tests under ASan, UBSan and TSan"
 get_target_property(library_sources crosswire_reference SOURCES)
 file(GLOB unit_tests CONFIGURE_DEPENDS ../crosswire/*_test.cc)
 file(GLOB cases CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cases/reference/*.cc)
+list(APPEND cases ${PROJECT_SOURCE_DIR}/fixtures/case_runner/stand_in_driver.cc)
 
-# These run on emulated devices, which leaves the fused kernels to ci/gpu.
 function(add_reference_test name flags)
   add_executable(reference_${name}_test main.cc ${library_sources} ${ARGN})
   # One translation unit, as LibTorch's headers are most of the cost.
@@ -16,7 +16,7 @@ function(add_reference_test name flags)
   target_compile_options(reference_${name}_test PRIVATE -O0 ${flags})
   target_link_options(reference_${name}_test PRIVATE ${flags})
   crosswire_test(reference-tests/${name} reference
-    ${crosswire} exec ${environment} --count 4 -- $<TARGET_FILE:reference_${name}_test> --gtest_filter=-Fused*)
+    ${crosswire} exec ${environment} --count 4 -- $<TARGET_FILE:reference_${name}_test>)
   set_property(TEST reference-tests/${name} APPEND PROPERTY ENVIRONMENT OMP_NUM_THREADS=1)
 endfunction()
 
