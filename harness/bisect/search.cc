@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 #include <tuple>
 
 namespace crosswire::bisect {
@@ -94,6 +95,20 @@ Indices next_points(const Points& points) {
   if (!next.empty()) return next;
   for (const Indices& gap : open_gaps(points).untried) next.push_back(near_middle(gap, points));
   return next;
+}
+
+std::optional<Forecast> forecast(Points points, const Indices& trying) {
+  const size_t outcomes = size_t{1} << trying.size();
+  std::map<size_t, size_t> votes;
+  for (size_t outcome = 0; outcome < outcomes; ++outcome) {
+    for (size_t n = 0; n < trying.size(); ++n) {
+      points[trying[n]].state = (outcome >> n & 1U) != 0 ? State::kFailed : State::kPassed;
+    }
+    if (const Indices next = next_points(points); !next.empty()) ++votes[next[0]];
+  }
+  if (votes.empty()) return std::nullopt;
+  const auto most = std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; });
+  return Forecast{most->first, most->second == outcomes};
 }
 
 size_t steps_left(const Points& points) {

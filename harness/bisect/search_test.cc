@@ -58,6 +58,19 @@ TEST(Bisect, FindsEveryBoundaryInLogarithmicSteps) {
   }
 }
 
+TEST(Bisect, ForecastsTheNextBuild) {
+  Points points(9);
+  const auto after_the_ends = forecast(points, {0, 8}).value_or(Forecast{});
+  EXPECT_EQ(after_the_ends.point, 4);
+  EXPECT_TRUE(after_the_ends.is_certain);
+  points[0].state = Point::State::kPassed;
+  points[8].state = Point::State::kFailed;
+  const auto after_the_middle = forecast(points, {4}).value_or(Forecast{});
+  EXPECT_THAT(after_the_middle.point, testing::AnyOf(2, 6));
+  EXPECT_FALSE(after_the_middle.is_certain);
+  EXPECT_FALSE(forecast(Points(2), {0, 1}));
+}
+
 TEST(Bisect, ScansWhenTheEndsAgree) {
   EXPECT_THAT(changes("......A."), ElementsAre(Change{5, 6, kBroken}, Change{6, 7, kFixed}));
   EXPECT_THAT(changes("A.AAAAAA"), ElementsAre(Change{0, 1, kFixed}, Change{1, 2, kBroken}));

@@ -3,15 +3,16 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <chrono>
 #include <set>
 #include <thread>
 
 #include "harness/base/digest.h"
 #include "harness/base/errors.h"
 #include "harness/base/files.h"
+#include "harness/base/progress.h"
 #include "harness/base/text.h"
 #include "harness/build/build_tools.h"
+#include "harness/provision/eviction.h"
 #include "harness/provision/folders.h"
 #include "harness/provision/seal.h"
 #include "harness/provision/store.h"
@@ -109,6 +110,7 @@ void build_part(const Part& part, const Python& python, const fs::path& compiler
   run_cmake(part, {"--install", build, "--component", part.component, "--prefix", draft}, variables,
             log);
   seal(draft);
+  hold(draft);  // The hold goes with it.
   fs::rename(draft, destination);
 }
 
@@ -136,7 +138,7 @@ fs::path ensure_part(const Part& part, const Python& python, const fs::path& com
              run_and_capture({{compiler, "--version"}, variables}, Capture::kOutput).output);
   const std::string name = "torch-" + python.torch_version + '-';
   fs::path runtime = cache_root() / "runtimes" / (name + digest(toolchain + describe_part(part)));
-  if (is_intact(runtime)) return runtime;
+  if (hold(runtime) && is_intact(runtime)) return runtime;
 
   // The build tree outlives a change of sources, so that an edit rebuilds only what it touches.
   const fs::path build = cache_root() / "builds" /
@@ -147,7 +149,7 @@ fs::path ensure_part(const Part& part, const Python& python, const fs::path& com
   fs::create_directories(build.parent_path());
   const Fd lock = lock_file(build.parent_path() / (name + digest(toolchain) + ".lock"),
                             "waiting for another process to build the runtime");
-  if (is_intact(runtime)) return runtime;
+  if (hold(runtime) && is_intact(runtime)) return runtime;
   if (fs::exists(runtime)) {
     fmt::print(stderr, "crosswire: {} is damaged, and is built again\n", runtime.string());
     remove_stored(runtime);
@@ -156,10 +158,11 @@ fs::path ensure_part(const Part& part, const Python& python, const fs::path& com
 
   fmt::print(stderr, "crosswire: building {} for torch {} (once)\n", part.description,
              python.torch_version);
-  const auto started = std::chrono::steady_clock::now();
+  const Progress progress(fmt::format("building for torch {}", python.torch_version));
+  while (!hold(build)) fs::create_directories(build);
   build_part(part, python, compiler, variables, build, runtime);
-  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - started;
-  fmt::print(stderr, "crosswire: built in {:.0f} s\n", taken.count());
+  fmt::print(stderr, "crosswire: built in {:.0f} s\n", progress.seconds());
+  trim_cache();
   return runtime;
 }
 

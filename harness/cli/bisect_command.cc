@@ -12,9 +12,11 @@
 #include "harness/catalog/shard.h"
 #include "harness/cli/bisect_subject.h"
 #include "harness/cli/commands.h"
+#include "harness/cli/prefetch.h"
 #include "harness/cli/presentation.h"
 #include "harness/cli/publisher.h"
 #include "harness/cli/range.h"
+#include "harness/provision/eviction.h"
 #include "harness/provision/folders.h"
 #include "harness/report/builds.h"
 #include "harness/report/document.h"
@@ -49,9 +51,10 @@ fs::path journal_file(const bisect::Bisection& bisection, const Case& subject) {
   return cache_root() / "bisections" / (digest(key) + ".json");
 }
 
-// One environment is set up at a time, and then they run side by side.
+// The environments are set up, and then run side by side. `meanwhile` is called between the two.
 void take_steps(const std::vector<const Build*>& builds, const BisectSubject& chosen, int devices,
-                bisect::Steps& steps) {
+                bisect::Steps& steps, const std::function<void()>& meanwhile = [] {}) {
+  let_go();
   std::vector<std::pair<const Build*, Environment>> ready;
   for (const Build* build : builds) {
     std::string obstacle;
@@ -61,6 +64,7 @@ void take_steps(const std::vector<const Build*>& builds, const BisectSubject& ch
       steps[build->name] = {unusable_report({chosen.subject}, obstacle), {}};
     }
   }
+  meanwhile();
   // Two runs must not share real GPUs, or the caller's folder.
   const bool together =
       !chosen.is_script && !ready.empty() && !ready[0].second.provider.has(Capability::kRealCuda);
@@ -75,6 +79,7 @@ void take_steps(const std::vector<const Build*>& builds, const BisectSubject& ch
 
 void search(bisect::Bisection& bisection, const std::vector<Build>& builds,
             const BisectSubject& chosen, int devices, const fs::path& journal) {
+  Prefetch prefetch(devices);
   while (true) {
     bisect::Points points = bisection.points();
     for (size_t i = 0; i < points.size(); ++i) points[i].cost = static_cast<int>(builds[i].cost);
@@ -90,7 +95,14 @@ void search(bisect::Bisection& bisection, const std::vector<Build>& builds,
     }
     fmt::print(stderr, "crosswire: trying {} (steps left: about {})\n", printable(names),
                bisect::steps_left(points));
-    take_steps(chosen_builds, chosen, devices, bisection.steps);
+    prefetch.keep_only(chosen_builds);
+    if (next.size() > 1) prefetch.start(*chosen_builds[1]);
+    // A mere guess waits for this step's own set-up, so that little is fetched in vain.
+    const auto later = bisect::forecast(points, next);
+    if (later && later->is_certain) prefetch.start(builds[later->point]);
+    take_steps(chosen_builds, chosen, devices, bisection.steps, [&] {
+      if (later) prefetch.start(builds[later->point]);
+    });
     write_journal(journal, bisection.steps);
     if (pending_interrupt() != 0)
       fmt::print(stderr, "crosswire: interrupted; the same command resumes\n");

@@ -15,6 +15,7 @@ int matrix_command(const Options& options);
 int merge_command(const Options& options);
 int env_list_command(const Options& options);
 int env_prune_command(const Options& options);
+int env_prepare_command(const Options& options);
 int env_gpus_command(const Options& options);
 int env_package_command(const Options& options);
 int list_command(const Options& options);

@@ -8,6 +8,7 @@
 #include "harness/base/text.h"
 #include "harness/cli/commands.h"
 #include "harness/env/reference.h"
+#include "harness/provision/eviction.h"
 #include "harness/provision/folders.h"
 #include "harness/provision/releases.h"
 #include "harness/provision/store.h"
@@ -45,7 +46,7 @@ int env_list_command(const Options& options) {
     releases.push_back(
         {{"release", stored.release}, {"bytes", bytes}, {"environments", stored.environments}});
   }
-  fmt::print("{} in {}\n", gigabytes(total), printable(cache_root().string()));
+  fmt::print("{} in {}, of at most {}\n", gigabytes(total), printable(cache_root().string()), gigabytes(cache_limit()));
   if (!options.json.empty())
     write_file(options.json, serialised({{"schema", kReportSchema}, {"releases", releases}}));
   return kExitAsExpected;
@@ -78,6 +79,16 @@ int env_prune_command(const Options& options) {
   }
   fmt::print("{} {}\n", options.dry_run ? "would remove" : "removed", gigabytes(total));
   return kExitAsExpected;
+}
+
+// For Prefetch. The command that needs the build reports any failure.
+int env_prepare_command(const Options& options) {
+  try {
+    prepare_environment(options.environment, options.count.value_or(kMinDevices), neutral_variables());
+    return kExitAsExpected;
+  } catch (const std::runtime_error&) {
+    return kExitNothingJudged;
+  }
 }
 
 // For the package that pip installs, and internal.

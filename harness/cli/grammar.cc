@@ -187,7 +187,8 @@ Handlers add_commands(CLI::App& app, Options& options) {
       add(env, "prune", "Remove cached releases", "env prune 2.3.1 2.6.0", env_prune_command),
       options);
 
-  // These are for our Python packages and the CMake helper. An empty group hides them.
+  // These are for ourselves, our Python packages and the CMake helper. An empty group hides them.
+  add_environment_options(*add(env, "prepare", "", "", env_prepare_command).group(""), options);
   add(env, "package", "", "", env_package_command)
       .group("")
       ->add_option("PYTHON", options.environment.python)

@@ -9,9 +9,11 @@
 #include "harness/base/text.h"
 #include "harness/cli/checkpoints.h"
 #include "harness/cli/commands.h"
+#include "harness/cli/prefetch.h"
 #include "harness/cli/presentation.h"
 #include "harness/cli/publisher.h"
 #include "harness/cli/range.h"
+#include "harness/provision/eviction.h"
 #include "harness/provision/folders.h"
 #include "harness/report/builds.h"
 #include "harness/report/document.h"
@@ -88,9 +90,12 @@ int matrix_command(const Options& given) {
   const bool by_version = options.range.builds.empty();
 
   Json report;
+  Prefetch prefetch(devices);
   for (size_t i = 0; i < builds.size() && pending_interrupt() == 0; ++i) {
     fmt::print(stderr, "crosswire: running {} cases on {} ({} of {})\n", cases.size(),
                printable(builds[i].name), i + 1, builds.size());
+    let_go();
+    if (i + 1 < builds.size()) prefetch.start(builds[i + 1]);
     const auto document = [&](const Json& column, std::vector<BuildReport>& all, bool is_partial) {
       add_column({builds[i].name, column}, all);
       if (by_version) std::ranges::stable_sort(all, is_earlier_release, &BuildReport::name);

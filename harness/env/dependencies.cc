@@ -4,14 +4,18 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <regex>
 
 #include "harness/base/digest.h"
 #include "harness/base/errors.h"
 #include "harness/base/files.h"
+#include "harness/base/progress.h"
 #include "harness/base/text.h"
 #include "harness/provision/conda.h"
+#include "harness/provision/eviction.h"
 #include "harness/provision/folders.h"
+#include "harness/provision/store.h"
 
 namespace crosswire {
 namespace {
@@ -30,20 +34,31 @@ bool needs_installing(const Header& header, const Python& python) {
 }
 
 // PyPI's builds of these link PyPI's PyTorch, so conda-forge's take their place.
+constexpr std::array kCompanions = {"torchvision", "torchaudio"};
+
 void replace_companions(const fs::path& site, const Environment& environment) {
   const Python& python = environment.python;
   if (!python.is_conda()) return;
-  for (const std::string name : {"torchvision", "torchaudio"}) {
+  for (const std::string name : kCompanions) {
     if (!fs::exists(site / name)) continue;
-    const fs::path other = provision_from_conda(
+    const fs::path other = hold_environment([&] { return provision_from_conda(
         environment.release, !python.torch_cuda.empty(),
-        {name, "python=" + python.version.substr(0, python.version.rfind('.'))});
+        {name, "python=" + python.version.substr(0, python.version.rfind('.'))}); });
     fs::remove_all(site / name);
     fs::create_directory_symlink(
         other.parent_path().parent_path() /
             python.torch_root.parent_path().lexically_relative(python.prefix) / name,
         site / name);
   }
+}
+
+// False also if the environment that a companion is linked from has been evicted.
+bool hold_packages(const fs::path& site) {
+  return hold(site) && std::ranges::all_of(kCompanions, [&](const char* name) {
+           if (!fs::is_symlink(site / name)) return true;
+           // It is PREFIX/lib/pythonX.Y/site-packages/NAME.
+           return hold((fs::read_symlink(site / name) / "../../../..").lexically_normal());
+         });
 }
 
 fs::path install(std::vector<std::string> requirements, const Environment& environment) {
@@ -53,12 +68,14 @@ fs::path install(std::vector<std::string> requirements, const Environment& envir
   fs::path site =
       cache_root() / "packages" /
       fmt::format("torch-{}-{}", environment.release, digest(python.prefix.string() + '\n' + list));
-  if (fs::exists(site)) return site;
+  if (hold_packages(site)) return site;
   fs::create_directories(site.parent_path());
   const Fd lock = lock_file(site.string() + ".lock", "waiting for another process to install them");
-  if (fs::exists(site)) return site;
+  if (hold_packages(site)) return site;
+  if (fs::exists(site)) remove_stored(site);
 
   fmt::print(stderr, "crosswire: installing {} with pip (once)\n", printable(list));
+  const Progress progress("installing");
   const TemporaryFolder draft(site.parent_path());
   Command command{{python.executable, source_root() / "harness/provision/install_packages.py",
                    draft.path(), python.is_conda() ? environment.release : python.torch_version},
@@ -71,7 +88,9 @@ fs::path install(std::vector<std::string> requirements, const Environment& envir
         fmt::format("pip could not install {}:\n{}", list, last_lines(trim(result.output), 4)));
   }
   replace_companions(draft.path() / "site", environment);
+  hold(draft.path() / "site");
   fs::rename(draft.path() / "site", site);
+  trim_cache();
   return site;
 }
 

@@ -9,6 +9,7 @@
 #include "harness/base/errors.h"
 #include "harness/base/files.h"
 #include "harness/build/runtime.h"
+#include "harness/provision/eviction.h"
 #include "harness/provision/folders.h"
 #include "harness/provision/releases.h"
 #include "harness/provision/store.h"
@@ -17,8 +18,14 @@ namespace crosswire {
 namespace {
 
 fs::path choose_interpreter(const EnvironmentChoice& choice, bool with_cuda) {
-  if (choice.python.empty()) return provision_release(choice.torch, choice.index, with_cuda);
-  if (const auto found = find_program(choice.python)) return *found;
+  if (choice.python.empty()) {
+    return hold_environment([&] { return provision_release(choice.torch, choice.index, with_cuda); });
+  }
+  if (const auto found = find_program(choice.python)) {
+    const fs::path prefix = found->parent_path().parent_path();
+    if (std::error_code absent; fs::equivalent(prefix.parent_path(), cache_root() / "envs", absent)) hold(prefix);
+    return *found;
+  }
   throw Unusable(
       fmt::format("--python {}: there is no such program; name an interpreter, such as "
                   ".venv/bin/python",
@@ -88,6 +95,7 @@ bool wants_cuda(const EnvironmentChoice& choice, int devices) {
 Environment prepare_environment(const EnvironmentChoice& given, int devices, Variables variables) {
   const EnvironmentChoice choice = with_default(given);
   hold_cache();
+  cache_limit();  // A bad one is refused before anything is fetched.
   if (!choice.peer_access.empty() && choice.provider != kSplit) {
     throw UsageError("--peer-access is the split provider's option; add --devices split");
   }
