@@ -146,6 +146,14 @@ RACES = {
             cuda.current_stream().wait_stream(side)
         """,
 }
+RACES["beside-an-odd-object"] = """
+    import typing
+    odd = typing.TypeVar("odd")
+    later = {"stream": cuda.Stream()}
+    x.fill_(2)  # FIRST
+    later["stream"].wait_stream(main)  # FIX
+    with cuda.stream(later["stream"]): x * 2  # SECOND
+    """
 COLLECTIVE = """
     import os, torch.distributed as dist
     cuda.set_device(int(os.environ["RANK"]))
@@ -240,6 +248,11 @@ def test_the_missing_wait_cures_each_race_when_it_is_pasted(outcome, tmp_path):
         write(tmp_path, name, "\n".join(lines))
     cured = run_mine(tmp_path, "--timeout", 90)
     assert cured.status == 0, cured.console
+
+
+def test_a_stream_is_named_by_its_variable(outcome):
+    assert "later['stream']" in outcome.findings("beside-an-odd-object")[0]["message"]
+    assert outcome.report["unattached_probes"] == []
 
 
 def test_a_race_on_freed_memory_says_so(outcome):
