@@ -2,7 +2,9 @@
 
 import contextlib
 import dataclasses
+import functools
 import json
+import os
 import pathlib
 import socket
 import statistics
@@ -35,6 +37,13 @@ SUITE = """import pytest, torch
 def test_it(number):
     assert torch.nn.Linear(4, 4).cuda()(torch.ones(4, device="cuda")).sum().isfinite()
 """
+SUITES = {
+    "kornia": "--device {} tests/color tests/morphology tests/geometry/camera "
+    "tests/geometry/epipolar tests/geometry/liegroup",
+    "botorch": "test/posteriors test/sampling/test_normal.py test/acquisition/test_analytic.py "
+    "test/acquisition/test_monte_carlo.py test/models/transforms",
+    "timm": "tests/test_layers.py tests/test_layers_pool.py",
+}
 group, launcher, *options = sys.argv[1:]
 
 
@@ -197,7 +206,30 @@ def shift(folder: pathlib.Path) -> None:
     table.row("20,000 of them, shifted", "2,000", [(seconds("--crosswire-shift", 20000), shifted)])
 
 
+def suites(folder: pathlib.Path) -> None:
+    if "SUITES" not in os.environ:
+        sys.exit("set SUITES to a folder of the projects' sources; see docs/performance.md")
+    os.environ["PYTHONPATH"] = f"{HERE}:{os.environ.get('PYTHONPATH', '')}"
+
+    def seconds(project: str, device: str) -> float:
+        os.chdir(pathlib.Path(os.environ["SUITES"], project))
+        checked = device == "cuda"
+        output = measure(
+            *((launcher, "exec", *options, "--") if checked else ()),
+            *("env", "OMP_NUM_THREADS=1", f"TORCH_DEVICE={device}", sys.executable, "-m", "pytest"),
+            *("-q", "--tb=no", "-o", "addopts=", "-p", "no:cacheprovider", "-p", "suite_clock"),
+            *SUITES[project].format(device).split(),
+            *["--crosswire"] * checked,
+            statuses=(0, 1),
+        ).output
+        return float(output.split("figures:")[1].split()[0])
+
+    for project in SUITES:
+        ours, theirs = (functools.partial(seconds, project, device) for device in ("cuda", "cpu"))
+        table.compare(f"{project}'s tests, under `pytest --crosswire`", "CPU tensors", ours, theirs, rounds=3)
+
+
 with tempfile.TemporaryDirectory() as scratch:
     table.heading()
-    groups = {"start": start, "library": library, "scale": scale, "ranks": ranks, "shift": shift}
+    groups = {one.__name__: one for one in (start, library, scale, ranks, shift, suites)}
     groups[group](pathlib.Path(scratch))
