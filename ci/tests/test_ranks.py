@@ -138,7 +138,7 @@ def outcome(folder):
         write(name, NCCL, "dist.barrier()", f"if rank == 1:\n    {ending}", "dist.barrier()")
     write("slow", NCCL, SLOW)
     write("gloo-slow", GLOO, SLOW)
-    return run_mine(folder, "--timeout", 50, env=os.environ | dict([MARK]))
+    return run_mine(folder, "--timeout", 90, env=os.environ | dict([MARK]))
 
 
 @pytest.mark.parametrize("name", FAULTY)

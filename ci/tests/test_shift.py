@@ -108,6 +108,11 @@ def test_a_list(): lib.make_on_each(["cpu", DEVICE])
 def test_compiled():
     torch.compile(lambda x: torch.add(x, x), backend="eager", fullgraph=True)(lib.make(DEVICE))
 
+def test_captured():
+    x = lib.make(DEVICE)
+    with torch.cuda.graph(torch.cuda.CUDAGraph()):
+        lib.make(x.device)
+
 def test_gives_no_device(): assert lib.on_a_device_of_its_own().device == torch.device("cuda:0")
 def test_asserts_on_zero(): assert lib.make("cuda").get_device() == 0
 def test_keeps_a_tensor(): KEPT + lib.make("cuda") + lib.make(KEPT.device)
@@ -180,7 +185,7 @@ def test_a_test_that_cannot_move_keeps_its_outcome_and_is_counted(faulty):
     done, report = faulty
     failed = set(re.findall(r"^FAILED \S*::(\w+)", done.stdout, re.MULTILINE))
     assert not failed & {"test_asserts_on_zero", "test_gives_no_device", "test_keeps_a_tensor", "test_runs_once"}
-    assert (report["shifted"], sum(report["not_shifted"].values())) == (14, 5), report
+    assert (report["shifted"], sum(report["not_shifted"].values())) == (15, 5), report
 
 
 def test_a_cpu_tensor_among_a_gpus_has_the_line_that_made_it(folder, faulty):
@@ -190,7 +195,7 @@ def test_a_cpu_tensor_among_a_gpus_has_the_line_that_made_it(folder, faulty):
 
 def test_the_mended_library_passes_under_xdist(tmp_path):
     done, report = shift(write_project(tmp_path, "mended"), "-n", "2", "-k", "not cpu")
-    assert (done.returncode, report["bugs"], report["shifted"]) == (0, [], 13), done.stdout
+    assert (done.returncode, report["bugs"], report["shifted"]) == (0, [], 14), done.stdout
 
 
 def test_a_baseline_excuses_its_own_bugs_wherever_their_lines_have_moved(faulty, tmp_path):

@@ -11,6 +11,7 @@
 #include "harness/base/suggestion.h"
 #include "harness/base/text.h"
 #include "harness/catalog/header.h"
+#include "harness/provision/folders.h"
 
 namespace crosswire {
 namespace {
@@ -106,6 +107,11 @@ std::vector<Case> find_cases(const std::vector<fs::path>& folders) {
   cases.reserve(by_id.size());
   for (auto& [id, found] : by_id) cases.push_back(std::move(found));
   return cases;
+}
+
+bool is_from_the_field(const Case& one) {
+  return one.id.starts_with("field/") &&
+         one.path.parent_path() == fs::weakly_canonical(source_root() / "cases/field");
 }
 
 std::vector<Case> select_cases(const std::vector<Case>& cases,

@@ -17,4 +17,7 @@ std::vector<Case> find_cases(const std::vector<std::filesystem::path>& folders);
 std::vector<Case> select_cases(const std::vector<Case>& cases,
                                const std::vector<std::string>& patterns);
 
+// The library's cases of other projects' bugs, each of which installs its project.
+bool is_from_the_field(const Case& one);
+
 }  // namespace crosswire

@@ -12,7 +12,7 @@
 namespace crosswire {
 
 int list_command(const Options& options) {
-  const std::vector<Case> cases = chosen_cases(options);
+  const std::vector<Case> cases = listed_cases(options);
   if (!options.json.empty()) {
     check_writable(options.json);
     write_file(options.json, serialised(cases_json(cases)));

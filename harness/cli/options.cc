@@ -10,10 +10,16 @@
 
 namespace crosswire {
 
-std::vector<Case> chosen_cases(const Options& options) {
+std::vector<Case> listed_cases(const Options& options) {
   std::vector<std::filesystem::path> folders = {source_root() / "cases"};
   folders.insert(folders.end(), options.case_folders.begin(), options.case_folders.end());
   return select_cases(find_cases(folders), options.patterns);
+}
+
+std::vector<Case> chosen_cases(const Options& options) {
+  std::vector<Case> cases = listed_cases(options);
+  if (options.patterns.empty()) std::erase_if(cases, is_from_the_field);
+  return cases;
 }
 
 int devices_for(const std::vector<Case>& cases, const Options& options) {

@@ -66,6 +66,9 @@ struct Options {
 };
 
 // The library's cases and the user's, narrowed by the patterns.
+std::vector<Case> listed_cases(const Options& options);
+
+// The same, but those from the field only if a pattern asks for them.
 std::vector<Case> chosen_cases(const Options& options);
 
 // The count that was asked for, or else the most that a case needs.

@@ -87,7 +87,7 @@ std::vector<Case> failed_cases(Options& options) {
   for (const Json& result : report.at("results")) {
     if (is_wrong(result, report)) failed.insert(result.at("case"));
   }
-  std::vector<Case> cases = chosen_cases(options);
+  std::vector<Case> cases = listed_cases(options);
   std::erase_if(cases, [&](const Case& one) { return failed.erase(one.id) == 0; });
   if (!failed.empty() && options.patterns.empty()) {
     throw UsageError(

@@ -45,7 +45,9 @@ Python inspect_python(const std::filesystem::path& executable, const Variables& 
   python.packages["torch"] = python.torch_version;
   facts["torch"].erase("commit");
   facts.erase("packages");
+  // Virtual environments that share an interpreter and a PyTorch share what is built for them.
   facts.erase("executable");
+  facts.erase("prefix");
   python.build_identity = facts.dump();
   require_supported_torch(python.torch_version);
   return python;
