@@ -9,7 +9,7 @@
 # [[tool.crosswire.known]]
 # package = "liger_kernel"
 # versions = ">=0.8"
-# signature.message = "cannot be accessed from Triton"
+# signature.message = "was launched on cuda:0 with memory of cuda:1"
 # signature.finding = "foreign-launch"
 # ///
 import torch

@@ -6,7 +6,7 @@ import uuid
 
 import pytest
 
-from driver import check, free_port, marked_line, processes_with, run_mine, run_pytest, write_case
+from driver import ON_A_GPU, check, free_port, marked_line, processes_with, run_mine, run_pytest, write_case
 
 START = """
 import os, signal, time
@@ -121,6 +121,11 @@ assert x[0].item() == 2
 MARK = "CROSSWIRE_TEST_MARK", uuid.uuid4().hex
 
 
+def of_note(result):
+    # On a GPU, Gloo itself opens a context on device 0.
+    return [one for one in result["findings"] if not ON_A_GPU or one["kind"] != "stray-context"]
+
+
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("ranks")
@@ -148,7 +153,7 @@ def test_the_fault_is_named_at_its_line_and_its_twin_passes(outcome, folder, nam
     assert "{kind}: {message}".format(**finding).startswith(FAULTY[name][2])
     assert finding["location"] == marked_line(folder, name, "HERE")
     twin = outcome[f"{name}-twin"]
-    assert (twin["verdict"], twin["findings"]) == ("pass", []), twin
+    assert (twin["verdict"], of_note(twin)) == ("pass", []), twin
 
 
 def test_a_deadlock_has_each_ranks_call_and_leaves_no_process(outcome):
@@ -167,7 +172,7 @@ def test_the_headline_is_the_failing_ranks_own(outcome, name):
 
 @pytest.mark.parametrize("name", ["slow", "gloo-slow"])
 def test_a_slow_rank_is_no_finding(outcome, name):
-    assert (outcome[name]["verdict"], outcome[name]["findings"]) == ("pass", [])
+    assert (outcome[name]["verdict"], of_note(outcome[name])) == ("pass", [])
 
 
 def test_each_rank_has_its_figures(outcome):
@@ -181,6 +186,7 @@ def test_each_rank_has_its_figures(outcome):
     assert [one["peak_memory"] for one in ranks] == peaks
 
 
+@pytest.mark.skipif(ON_A_GPU, reason="only emulated devices have nodes")
 @pytest.mark.parametrize("variable", ["LOCAL_RANK", "RANK"])
 def test_on_two_nodes_only_a_local_rank_is_a_device(tmp_path, variable):
     script = START + NCCL.replace("(rank)", f"(int(os.environ[{variable!r}]))") + SLOW

@@ -177,6 +177,17 @@ ESCAPE = """
     """
 CLEAN = {
     "an-index-is-fetched-in-order": "at = far[0].long()\nx[at] = 2\nat.zero_()",
+    "sync-debug-mode": """
+        import pytest
+        mask, pinned, event = x > 0, torch.ones(4, 4).pin_memory(), cuda.Event()
+        cuda.set_sync_debug_mode("error")
+        x * 2, x.sum(), x.copy_(pinned, non_blocking=True), x.to(1), cuda.synchronize()
+        event.record(), event.synchronize()
+        for wait in x.cpu, x.sum().item, x.nonzero, pinned.cuda, main.synchronize, lambda: x[mask]:
+            pytest.raises(RuntimeError, wait).match("called a synchronizing CUDA operation")
+        cuda.set_sync_debug_mode("warn")
+        with pytest.warns(UserWarning, match="synchronizing"): x.cpu()
+        """,
     "two-readers": "with cuda.stream(side): y = x * 2\nx * 3",
     "pageable-source-is-staged": "(host := torch.ones(4, 4)).cuda(non_blocking=True)\nhost.zero_()",
     "views-read-nothing": """

@@ -139,15 +139,12 @@ Finding deadlock_in(const JobRecord& job) {
   Positions positions;
   std::set<std::string> awaited;
   bool has_any_left = false;
+  for (const auto& [rank, call] : job.deadlock->blocked) {
+    positions[rank] = call ? Position{"waits in", &*call} : Position{"waits for a new group's other ranks"};
+    awaited.insert(call ? call->text.substr(0, call->text.find_first_of(" (")) : "a new group");
+  }
   for (const auto& [rank, summary] : job.summaries) {
-    const auto& blocked_in = summary->blocked_in;
-    has_any_left |= summary->has_left;
-    positions[rank] = summary->has_left ? having_left(*summary)
-                      : blocked_in      ? Position{"waits in", &*blocked_in}
-                                        : Position{"waits for a new group's other ranks"};
-    if (summary->has_left) continue;
-    awaited.insert(blocked_in ? blocked_in->text.substr(0, blocked_in->text.find_first_of(" ("))
-                              : "a new group");
+    if (summary->has_left) has_any_left |= positions.try_emplace(rank, having_left(*summary)).second;
   }
   return mismatch(job, has_any_left ? "absent" : "deadlock",
                   has_any_left
@@ -198,8 +195,12 @@ bool has_failed_rank(const Trace& trace, const JobRecord& job) {
   const size_t then = job.deadlock.sequence();
   return std::ranges::any_of(job.processes, [&](int pid) {
     const Process& process = trace.processes().at(pid);
-    const auto summary = job.summaries.find(process.rank.value_or(0));
-    if (summary == job.summaries.end() || (process.exception && process.ended < then)) return true;
+    if (process.exception && process.ended < then) return true;
+    const int rank = process.rank.value_or(0);
+    const auto summary = job.summaries.find(rank);
+    if (summary == job.summaries.end()) {
+      return std::ranges::count(job.deadlock->blocked, rank, &events::BlockedRank::rank) == 0;
+    }
     return summary->second.sequence() < then &&
            (!summary->second->has_left || process.has_failed());
   });

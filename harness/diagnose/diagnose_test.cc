@@ -30,6 +30,23 @@ events::OperatorFailed failed_operator(const char* name) {
   return {.op = name, .arguments = {{"self", {0}}, {"other", {1}}}, .raised_at = "a.py:3"};
 }
 
+TEST(Diagnose, ADeadlockIsNamedThoughARankWasKilledBeforeItsLastWord) {
+  const events::Call send{.text = "send of 4 float32"};
+  const auto findings_if_blocked = [&](std::vector<events::BlockedRank> blocked) {
+    const auto of_rank = [](int rank, events::Body body) {
+      return Event{{.process = 10 + rank, .rank = rank}, std::move(body)};
+    };
+    return diagnose(trace_of({of_rank(0, events::JobJoined{.job = "j"}),
+                              of_rank(1, events::JobJoined{.job = "j"}),
+                              of_rank(0, events::Deadlock{"j", std::move(blocked)}),
+                              of_rank(0, events::RankSummary{.job = "j"})}));
+  };
+  EXPECT_EQ(findings_if_blocked({{0, send}, {1, send}}).at(0).message,
+            "deadlock: every rank waits for another, in send");
+  // It had died, and that is the cause.
+  EXPECT_TRUE(findings_if_blocked({{0, send}}).empty());
+}
+
 TEST(Diagnose, AHitAcrossDevicesWithTheRightResultIsNoFinding) {
   EXPECT_TRUE(diagnose(trace_of(write_then_hit({"FXGraphCache"}))).empty());
 }

@@ -7,27 +7,42 @@ import sys
 from driver import ROOT, THIS_PYTHON, crosswire
 
 CASES = sorted((ROOT / "cases/race").glob("*.py"))
+# To load a kernel at its first use waits for the device, which would undo the planted delay. So the
+# case runs twice, and between the two the right values that it left in free memory are overwritten.
+TWICE = """
+import contextlib, runpy, sys, torch, torch.distributed as dist
+dist.destroy_process_group = lambda: None
+with contextlib.suppress(AssertionError):
+    runpy.run_path(sys.argv[1])
+dist.init_process_group = lambda backend: None
+for device in 0, 1:
+    torch.cuda.synchronize(device)
+    [torch.full((1024,), -1.0, device=device) for _ in range(16)]
+    torch.cuda.synchronize(device)
+[torch.full((1024,), -1.0).pin_memory() for _ in range(4)]
+torch.cuda.set_device(dist.get_rank() if dist.is_initialized() else 0)
+runpy.run_path(sys.argv[1])
+"""
 
 
-def errors_of(case, *variables):
+def errors_of(case, *arguments, variables=()):
     torchrun = "-m", "torch.distributed.run", "--standalone", "--nproc-per-node", 2
     launcher = torchrun if "# ranks = 2" in case.read_text() else ()
-    # To load a kernel at its first use waits for the device, which would undo the planted delay.
-    command = "env", "CUDA_MODULE_LOADING=EAGER", *variables, sys.executable, *launcher, case
+    command = "env", *variables, sys.executable, *launcher, *arguments, case
     return crosswire("exec", "--devices", "split", *THIS_PYTHON, "--", *command).stderr
 
 
-def row_of(case):
-    plain, sanitized = errors_of(case), errors_of(case, "TORCH_CUDA_SANITIZER=1")
-    claim = re.findall(r'assert .*, "(.*)"', case.read_text())[-1]
-    return case.stem, f"AssertionError: {claim}" in plain, "CSAN detected" in sanitized
+def test_each_race_shows_with_its_delay(tmp_path):
+    (twice := tmp_path / "twice.py").write_text(TWICE)
 
+    def row_of(case):
+        claim = re.findall(r'assert .*, "(.*)"', case.read_text())[-1]
+        is_wrong = f"AssertionError: {claim}" in errors_of(case, twice)
+        is_flagged = "CSAN detected" in errors_of(case, variables=["TORCH_CUDA_SANITIZER=1"])
+        print(case.stem, f"wrong value: {is_wrong}", f"sanitizer: {is_flagged}", flush=True)
+        return case.stem, is_wrong
 
-def test_each_race_shows_with_its_delay():
-    with concurrent.futures.ThreadPoolExecutor(4) as pool:
+    with concurrent.futures.ThreadPoolExecutor(3) as pool:
         rows = list(pool.map(row_of, CASES))
-    print("case", "wrong value", "sanitizer flags it", sep="\t")
-    for row in rows:
-        print(*row, sep="\t")
     assert len(rows) >= 12
-    assert [name for name, is_wrong, _ in rows if not is_wrong] == []
+    assert [name for name, is_wrong in rows if not is_wrong] == []

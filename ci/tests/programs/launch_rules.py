@@ -6,6 +6,7 @@ GPU, `write` keeps what came of each. `compare` holds the launches to that table
 
 import concurrent.futures
 import multiprocessing
+import os
 import pathlib
 import re
 import sys
@@ -105,7 +106,7 @@ def outcome_of(launch):
 
 def main(mode, table):
     launches = [(name, has_context) for name in LAUNCHES for has_context in (True, False)]
-    with multiprocessing.get_context("fork").Pool(2, maxtasksperchild=1) as pool:
+    with multiprocessing.get_context("fork").Pool(min(os.cpu_count(), 6), maxtasksperchild=1) as pool:
         outcomes = pool.map(outcome_of, launches, 1)
     rows = ["a launch on cuda:1's memory\tdevice 0 has a context\twhat a GPU gave"]
     rows += [
