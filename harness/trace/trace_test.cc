@@ -60,7 +60,7 @@ TEST(Log, EveryWriterNamesAnEventAndEveryEventHasAWriter) {
     for (const auto& file :
          fs::recursive_directory_iterator(fs::path(config::kSourceRoot) / folder)) {
       const fs::path name = file.path().filename();
-      if (name.extension() != ".py" && name != "log.h" && name != "race_watch.cc") continue;
+      if (name.extension() != ".py" && name != "log.h" && name != "report.cc") continue;
       const std::string text = read_file(file);
       for (std::sregex_iterator found(text.begin(), text.end(), writer), end; found != end;
            ++found) {

@@ -22,8 +22,19 @@ set_tests_properties(gpu/agreement PROPERTIES DEPENDS "gpu/cases;gpu/emulated-ca
 crosswire_gpu_test(faults 4 ${crosswire} run --faults ${split} --json ${reports}/faults.json)
 crosswire_gpu_test(four-devices 4
   ${crosswire} run arguments gpytorch reference replica ${split} --count 4 --json ${reports}/four-devices.json)
-# `split` lacks what the cases in race/ and ranks/ need. Any other skip is a fault.
-set_tests_properties(gpu/cases gpu/four-devices PROPERTIES FAIL_REGULAR_EXPRESSION "SKIP +([^r ]|r[^a])")
+# `split` has one node, so ranks/mesh-on-two-nodes skips. Any other skip is a fault.
+set_tests_properties(gpu/cases gpu/four-devices PROPERTIES FAIL_REGULAR_EXPRESSION "([2-9]|[1-9][0-9]+) skip, ")
+# What holds on emulated devices must hold with real CUDA and NCCL.
+foreach(suite ranks shift streams)
+  crosswire_gpu_test(${suite} 4 ${CMAKE_COMMAND} -E env CROSSWIRE_TEST_ON_SPLIT=1
+    ${CROSSWIRE_PYTHON} ${pytest} ci/tests/test_${suite}.py)
+endforeach()
+crosswire_gpu_test(nccl 3
+  ${crosswire} exec ${split} --count 3 -- ${CROSSWIRE_PYTHON} ${pytest} fixtures/emulated/test_nccl.py)
+crosswire_gpu_test(parallel-training 2 ${crosswire} check ${split} -- ${CROSSWIRE_PYTHON}
+  -m torch.distributed.run --standalone --nproc-per-node 2 ci/tests/programs/parallel_training.py)
+crosswire_gpu_test(kernel-values 1
+  ${CROSSWIRE_PYTHON} ci/tests/programs/generated_kernels.py compare fixtures/emulated/kernel_values.tsv)
 crosswire_gpu_test(split 1
   ${crosswire} exec ${split} --count 4 -- ${CROSSWIRE_PYTHON} ${pytest} fixtures/split/test_split.py)
 crosswire_gpu_test(reference 1
