@@ -2,9 +2,11 @@
 
 import textwrap
 
+import sys
+
 import pytest
 
-from driver import check, marked_line, run_mine, write_case
+from driver import ROOT, THIS_PYTHON, crosswire, check, marked_line, run_mine, write_case
 
 pytest.importorskip("triton")
 
@@ -113,6 +115,15 @@ def test_nothing_is_found_in(outcome, name):
 
 def test_a_cpu_tensor_is_refused_in_tritons_words(outcome):
     assert "cannot be accessed from Triton (cpu tensor?)" in outcome["on-the-cpu"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("program", "table"), [("generated_kernels", "kernel_values"), ("launch_rules", "launch_rules")]
+)
+def test_the_emulator_does_what_a_gpu_did(program, table):
+    command = sys.executable, ROOT / f"ci/tests/programs/{program}.py", "compare"
+    done = crosswire("exec", *THIS_PYTHON, "--", *command, ROOT / f"fixtures/emulated/{table}.tsv")
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_tritons_interpreter_cannot_give_a_pass(tmp_path):

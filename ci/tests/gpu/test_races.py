@@ -7,13 +7,12 @@ import sys
 from driver import ROOT, THIS_PYTHON, crosswire
 
 CASES = sorted((ROOT / "cases/race").glob("*.py"))
-# To load a kernel at its first use waits for the device, which would undo the planted delay. So the
-# case runs twice, and between the two the right values that it left in free memory are overwritten.
+# To load a kernel at its first use waits for the device, which would undo the planted delay. So a
+# case that passes runs again, and between the two the right values that it left in free memory are overwritten.
 TWICE = """
-import contextlib, runpy, sys, torch, torch.distributed as dist
+import runpy, sys, torch, torch.distributed as dist
 dist.destroy_process_group = lambda: None
-with contextlib.suppress(AssertionError):
-    runpy.run_path(sys.argv[1])
+runpy.run_path(sys.argv[1])
 dist.init_process_group = lambda backend: None
 for device in 0, 1:
     torch.cuda.synchronize(device)

@@ -33,6 +33,8 @@ crosswire_gpu_test(nccl 3
   ${crosswire} exec ${split} --count 3 -- ${CROSSWIRE_PYTHON} ${pytest} fixtures/emulated/test_nccl.py)
 crosswire_gpu_test(parallel-training 2 ${crosswire} check ${split} -- ${CROSSWIRE_PYTHON}
   -m torch.distributed.run --standalone --nproc-per-node 2 ci/tests/programs/parallel_training.py)
+crosswire_gpu_test(launch-rules 4 ${crosswire} exec ${split} --count 3 --
+  ${CROSSWIRE_PYTHON} ci/tests/programs/launch_rules.py compare fixtures/emulated/launch_rules.tsv)
 crosswire_gpu_test(kernel-values 1
   ${CROSSWIRE_PYTHON} ci/tests/programs/generated_kernels.py compare fixtures/emulated/kernel_values.tsv)
 crosswire_gpu_test(split 1

@@ -105,6 +105,9 @@ def outcome_of(launch):
 
 
 def main(mode, table):
+    # The table is from one GPU under `split`, where every device can reach every other's memory.
+    if emulator := sys.modules.get("crosswire_emulated._native"):
+        emulator.can_reach = lambda *devices: True
     launches = [(name, has_context) for name in LAUNCHES for has_context in (True, False)]
     with multiprocessing.get_context("fork").Pool(min(os.cpu_count(), 6), maxtasksperchild=1) as pool:
         outcomes = pool.map(outcome_of, launches, 1)
