@@ -95,6 +95,19 @@ def start(folder: pathlib.Path) -> None:
     print(f"| `./crosswire list`, with nothing to build | | {table.seconds(listing)} | | |")
 
 
+def build(folder: pathlib.Path) -> None:
+    def seconds(revision: str) -> float:
+        """In a checkout of its own, with a cache that has the tools and nothing built."""
+        (tree := folder / revision).mkdir()
+        measure("git", "-C", HERE.parents[1], "archive", "-o", folder / "tree.tar", revision)
+        measure("tar", "-xf", folder / "tree.tar", "-C", tree)
+        command = "env", f"CROSSWIRE_CACHE_DIR={folder / 'cache'}", tree / "crosswire"
+        measure(*command, "list")
+        return measure(*command, "exec", "--python", sys.executable, "--", "true").seconds
+
+    table.row("The build for a new PyTorch", "That of 2a3f547", [(seconds("HEAD"), seconds("2a3f547"))])
+
+
 def library(folder: pathlib.Path) -> None:
     def judge(*arguments: object) -> tuple[float, list[dict[str, Any]]]:
         taken = run("--json", folder / "report.json", *arguments).seconds
@@ -231,5 +244,5 @@ def suites(folder: pathlib.Path) -> None:
 
 with tempfile.TemporaryDirectory() as scratch:
     table.heading()
-    groups = {one.__name__: one for one in (start, library, scale, ranks, shift, suites)}
+    groups = {one.__name__: one for one in (start, build, library, scale, ranks, shift, suites)}
     groups[group](pathlib.Path(scratch))
