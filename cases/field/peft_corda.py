@@ -16,6 +16,8 @@ from peft.tuners.lora.config import CordaConfig
 from peft.tuners.lora.corda import preprocess_corda
 
 model = torch.nn.Sequential(torch.nn.Linear(8, 8)).to("cuda:1")
-config = LoraConfig(r=2, target_modules=["0"], init_lora_weights="corda", corda_config=CordaConfig())
+config = LoraConfig(
+    r=2, target_modules=["0"], init_lora_weights="corda", corda_config=CordaConfig()
+)
 preprocess_corda(model, config, run_model=lambda: model(torch.randn(64, 8, device="cuda:1")))
 assert model[0].eigens.U_WC.isfinite().all()

@@ -32,5 +32,5 @@ bool dispatches(const char* name, const Action& action) {
 
 #define CROSSWIRE_REQUIRES_GPU_BACKEND(count) \
   CROSSWIRE_REQUIRES_MULTIGPU(count);         \
-  stand_in_for_an_absent_driver(); \
+  stand_in_for_an_absent_driver();            \
   if (!gpu_backend()) GTEST_SKIP() << "needs LibTorch's NVRTC"

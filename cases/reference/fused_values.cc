@@ -14,11 +14,12 @@ Tensors every_operator(const Tensors& inputs) {
   const at::Tensor& x = inputs[0];
   const at::Tensor& y = inputs[1];
   // The GELU of infinity is infinity on a GPU, and NaN on some CPUs.
-  return {x.abs(),      x.add(2, 3),  x.add(y, -2),   x.cos(),     x / 3,       x / y,
-          x.erf(),      x.exp(),      x.expm1(),      at::gelu(x.minimum(y)), x.log(),     x.log1p(),
-          x.maximum(y), x.minimum(y), x * -0.1,       x * y,       x.neg(),     x.reciprocal(),
-          x.relu(),     x.rsqrt(),    at::rsub(x, 2), x.sigmoid(), at::silu(x), x.sin(),
-          x.sqrt(),     x.square(),   x.sub(1.5),     x.sub(y, 3), x.tanh(),    (y * x + y).sin()};
+  return {x.abs(),        x.add(2, 3), x.add(y, -2),   x.cos(),      x / 3,
+          x / y,          x.erf(),     x.exp(),        x.expm1(),    at::gelu(x.minimum(y)),
+          x.log(),        x.log1p(),   x.maximum(y),   x.minimum(y), x * -0.1,
+          x * y,          x.neg(),     x.reciprocal(), x.relu(),     x.rsqrt(),
+          at::rsub(x, 2), x.sigmoid(), at::silu(x),    x.sin(),      x.sqrt(),
+          x.square(),     x.sub(1.5),  x.sub(y, 3),    x.tanh(),     (y * x + y).sin()};
 }
 
 // Within a few units in the last place, and with NaN and the infinities where ATen has them.

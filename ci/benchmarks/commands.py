@@ -105,7 +105,9 @@ def build(folder: pathlib.Path) -> None:
         measure(*command, "list")
         return measure(*command, "exec", "--python", sys.executable, "--", "true").seconds
 
-    table.row("The build for a new PyTorch", "That of 2a3f547", [(seconds("HEAD"), seconds("2a3f547"))])
+    table.row(
+        "The build for a new PyTorch", "That of 2a3f547", [(seconds("HEAD"), seconds("2a3f547"))]
+    )
 
 
 def library(folder: pathlib.Path) -> None:
@@ -239,7 +241,9 @@ def suites(folder: pathlib.Path) -> None:
 
     for project in SUITES:
         ours, theirs = (functools.partial(seconds, project, device) for device in ("cuda", "cpu"))
-        table.compare(f"{project}'s tests, under `pytest --crosswire`", "CPU tensors", ours, theirs, rounds=3)
+        table.compare(
+            f"{project}'s tests, under `pytest --crosswire`", "CPU tensors", ours, theirs, rounds=3
+        )
 
 
 with tempfile.TemporaryDirectory() as scratch:

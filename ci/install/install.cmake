@@ -9,7 +9,7 @@ install(DIRECTORY cases fixtures reference_impl DESTINATION ${share}
 install(DIRECTORY harness/pytest_plugin
   DESTINATION ${share}/harness
   PATTERN __pycache__ EXCLUDE PATTERN "*_test.cc" EXCLUDE)
-install(DIRECTORY harness/build harness/env harness/provision
+install(DIRECTORY harness/build harness/env harness/hunt harness/provision
   DESTINATION ${share}/harness USE_SOURCE_PERMISSIONS
   PATTERN __pycache__ EXCLUDE PATTERN "*.cc" EXCLUDE PATTERN "*.h" EXCLUDE)
 install(DIRECTORY harness/cli/checks DESTINATION ${share}/harness/cli)

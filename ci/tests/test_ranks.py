@@ -6,7 +6,16 @@ import uuid
 
 import pytest
 
-from driver import ON_A_GPU, check, free_port, marked_line, processes_with, run_mine, run_pytest, write_case
+from driver import (
+    ON_A_GPU,
+    check,
+    free_port,
+    marked_line,
+    processes_with,
+    run_mine,
+    run_pytest,
+    write_case,
+)
 
 START = """
 import os, signal, time

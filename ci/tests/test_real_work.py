@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from driver import ROOT, check
+from driver import ROOT, check, crosswire
 
 PROGRAMS = ROOT / "ci/tests/programs"
 TORCHRUN = [
@@ -50,6 +50,26 @@ def test_each_way_to_train_over_nccl_equals_one_process(tmp_path, count):
 def test_a_framework_trains_on_every_rank(tmp_path, name, count):
     result = passes(tmp_path, "--count", count, PROGRAMS / "frameworks.py", name)
     assert (f"agrees: {name}" in result["output"], len(result["ranks"])) == (True, count)
+
+
+FORGETFUL_OPTIMISER = """# /// script
+# dependencies = ["torch", "expecttest"]
+# ///
+import runpy, sys, torch
+from torch.optim.optimizer import register_optimizer_step_pre_hook
+register_optimizer_step_pre_hook(lambda *_: torch.ones(1).cuda().item() and None)
+runpy.run_path(sys.argv.pop(1))
+"""
+
+
+def test_a_hunt_of_the_tables_passes_an_optimiser_unless_it_forgets_the_device(tmp_path):
+    done = crosswire("hunt", "--tables", "optimiser/SGD", "--devices", "emulated")
+    assert (done.returncode, "1 passed" in done.stdout) == (0, True), done.stdout + done.stderr
+    (tmp_path / "s.py").write_text(FORGETFUL_OPTIMISER)
+    tables = ROOT / "harness/hunt/tables.py", "optimiser/SGD"
+    outcome = check(tmp_path, "--devices", "emulated", "s.py", *tables, python=())
+    assert outcome.status == 1
+    assert "SGD (apart): AssertionError: it used memory of cuda:0" in outcome.console
 
 
 def test_work_that_overlaps_rightly_has_no_race(tmp_path):

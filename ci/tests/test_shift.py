@@ -184,7 +184,12 @@ def test_a_cache_is_named_with_its_key(faulty):
 def test_a_test_that_cannot_move_keeps_its_outcome_and_is_counted(faulty):
     done, report = faulty
     failed = set(re.findall(r"^FAILED \S*::(\w+)", done.stdout, re.MULTILINE))
-    assert not failed & {"test_asserts_on_zero", "test_gives_no_device", "test_keeps_a_tensor", "test_runs_once"}
+    assert not failed & {
+        "test_asserts_on_zero",
+        "test_gives_no_device",
+        "test_keeps_a_tensor",
+        "test_runs_once",
+    }
     assert (report["shifted"], sum(report["not_shifted"].values())) == (15, 5), report
 
 

@@ -1,12 +1,11 @@
 """Launches of Triton's kernels. A program's twin is the same, with its lines that end in FIX."""
 
-import textwrap
-
 import sys
+import textwrap
 
 import pytest
 
-from driver import ROOT, THIS_PYTHON, crosswire, check, marked_line, run_mine, write_case
+from driver import ROOT, THIS_PYTHON, check, crosswire, marked_line, run_mine, write_case
 
 pytest.importorskip("triton")
 

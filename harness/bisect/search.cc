@@ -107,7 +107,8 @@ std::optional<Forecast> forecast(Points points, const Indices& trying) {
     if (const Indices next = next_points(points); !next.empty()) ++votes[next[0]];
   }
   if (votes.empty()) return std::nullopt;
-  const auto most = std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; });
+  const auto most =
+      std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; });
   return Forecast{most->first, most->second == outcomes};
 }
 

@@ -23,7 +23,8 @@ using Points = std::vector<Point>;
 // None when the search is over. Several can be tried at once.
 std::vector<size_t> next_points(const Points& points);
 
-// The build that is most likely tried after those in `trying`, and whether it is whatever they give.
+// The build that is most likely tried after those in `trying`, and whether it is whatever they
+// give.
 struct Forecast {
   size_t point;
   bool is_certain;

@@ -168,8 +168,10 @@ fs::path ensure_part(const Part& part, const Python& python, const fs::path& com
 
 fs::path ensure_runtime(const Python& python, const fs::path& compiler,
                         const Variables& variables) {
-  const Part runtime{
-      "the emulator, probes and worker", "all", "runtime", {"fixtures", "harness/pytest_plugin", "reference_impl/python/crosswire"}};
+  const Part runtime{"the emulator, probes and worker",
+                     "all",
+                     "runtime",
+                     {"fixtures", "harness/pytest_plugin", "reference_impl/python/crosswire"}};
   return ensure_part(runtime, python, compiler, variables);
 }
 

@@ -51,7 +51,9 @@ TEST(Library, TheMeasuredMatrixAgreesWithTheHeaders) {
   const Json matrix = read_report(source_root() / "reports/matrix.json");
   EXPECT_EQ(read_file(source_root() / "reports/matrix.md"), format_markdown(matrix));
   std::vector<Case> cases = whole_library();
-  std::erase_if(cases, [](const Case& one) { return one.id.starts_with("reference/") || is_from_the_field(one); });
+  std::erase_if(cases, [](const Case& one) {
+    return one.id.starts_with("reference/") || is_from_the_field(one);
+  });
   int minor = 3;
   for (const BuildReport& column : split_builds(matrix)) {
     EXPECT_TRUE(column.name.starts_with("2." + std::to_string(minor++) + '.')) << column.name;

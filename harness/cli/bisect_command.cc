@@ -52,8 +52,9 @@ fs::path journal_file(const bisect::Bisection& bisection, const Case& subject) {
 }
 
 // The environments are set up, and then run side by side. `meanwhile` is called between the two.
-void take_steps(const std::vector<const Build*>& builds, const BisectSubject& chosen, int devices,
-                bisect::Steps& steps, const std::function<void()>& meanwhile = [] {}) {
+void take_steps(
+    const std::vector<const Build*>& builds, const BisectSubject& chosen, int devices,
+    bisect::Steps& steps, const std::function<void()>& meanwhile = [] {}) {
   let_go();
   std::vector<std::pair<const Build*, Environment>> ready;
   for (const Build* build : builds) {

@@ -46,7 +46,8 @@ int env_list_command(const Options& options) {
     releases.push_back(
         {{"release", stored.release}, {"bytes", bytes}, {"environments", stored.environments}});
   }
-  fmt::print("{} in {}, of at most {}\n", gigabytes(total), printable(cache_root().string()), gigabytes(cache_limit()));
+  fmt::print("{} in {}, of at most {}\n", gigabytes(total), printable(cache_root().string()),
+             gigabytes(cache_limit()));
   if (!options.json.empty())
     write_file(options.json, serialised({{"schema", kReportSchema}, {"releases", releases}}));
   return kExitAsExpected;
@@ -84,7 +85,8 @@ int env_prune_command(const Options& options) {
 // For Prefetch. The command that needs the build reports any failure.
 int env_prepare_command(const Options& options) {
   try {
-    prepare_environment(options.environment, options.count.value_or(kMinDevices), neutral_variables());
+    prepare_environment(options.environment, options.count.value_or(kMinDevices),
+                        neutral_variables());
     return kExitAsExpected;
   } catch (const std::runtime_error&) {
     return kExitNothingJudged;

@@ -68,6 +68,9 @@ void add_hunt_options(CLI::App& hunt, Options& options) {
       ->type_name("DIR")
       ->expected(1)
       ->check(not_empty());
+  add_text(hunt, "--tables", "GLOB", options.hunt.tables,
+           "Instead shift PyTorch's own samples to device 1, such as 'module/*'")
+      ->excludes("--seed", "--trials", "--cases");
   add_environment_options(hunt, options);
   add_reports(hunt, options);
   add_judging_options(hunt, options, "The limit for each program (default: 300)");

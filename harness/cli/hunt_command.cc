@@ -12,6 +12,7 @@
 #include "harness/cli/publisher.h"
 #include "harness/hunt/script.h"
 #include "harness/hunt/search.h"
+#include "harness/provision/folders.h"
 #include "harness/report/json_report.h"
 #include "harness/verdict/symptom.h"
 
@@ -100,6 +101,11 @@ void show_summary(const hunt::Summary& summary, const std::vector<Case>& cases,
 }  // namespace
 
 int hunt_command(const Options& options) {
+  if (!options.hunt.tables.empty()) {
+    Options script = options;
+    script.command = {source_root() / "harness/hunt/tables.py", options.hunt.tables};
+    return check_command(script);
+  }
   Options saved = options;
   if (saved.case_folders.empty()) saved.case_folders = {kDefaultCaseFolder};
   check_writable(fs::path(saved.case_folders[0]) / "case.py", "--cases");

@@ -16,6 +16,7 @@ inline constexpr const char* kDefaultCaseFolder = "crosswire_cases";
 struct HuntOptions {
   uint64_t seed = 0;
   size_t trials = 80;
+  std::string tables;  // A glob for the entries of PyTorch's own, to be tried instead.
 };
 
 // Which builds `bisect` and `matrix` range over.

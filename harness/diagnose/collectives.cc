@@ -140,11 +140,13 @@ Finding deadlock_in(const JobRecord& job) {
   std::set<std::string> awaited;
   bool has_any_left = false;
   for (const auto& [rank, call] : job.deadlock->blocked) {
-    positions[rank] = call ? Position{"waits in", &*call} : Position{"waits for a new group's other ranks"};
+    positions[rank] =
+        call ? Position{"waits in", &*call} : Position{"waits for a new group's other ranks"};
     awaited.insert(call ? call->text.substr(0, call->text.find_first_of(" (")) : "a new group");
   }
   for (const auto& [rank, summary] : job.summaries) {
-    if (summary->has_left) has_any_left |= positions.try_emplace(rank, having_left(*summary)).second;
+    if (summary->has_left)
+      has_any_left |= positions.try_emplace(rank, having_left(*summary)).second;
   }
   return mismatch(job, has_any_left ? "absent" : "deadlock",
                   has_any_left

@@ -41,9 +41,11 @@ void replace_companions(const fs::path& site, const Environment& environment) {
   if (!python.is_conda()) return;
   for (const std::string name : kCompanions) {
     if (!fs::exists(site / name)) continue;
-    const fs::path other = hold_environment([&] { return provision_from_conda(
-        environment.release, !python.torch_cuda.empty(),
-        {name, "python=" + python.version.substr(0, python.version.rfind('.'))}); });
+    const fs::path other = hold_environment([&] {
+      return provision_from_conda(
+          environment.release, !python.torch_cuda.empty(),
+          {name, "python=" + python.version.substr(0, python.version.rfind('.'))});
+    });
     fs::remove_all(site / name);
     fs::create_directory_symlink(
         other.parent_path().parent_path() /

@@ -19,11 +19,13 @@ namespace {
 
 fs::path choose_interpreter(const EnvironmentChoice& choice, bool with_cuda) {
   if (choice.python.empty()) {
-    return hold_environment([&] { return provision_release(choice.torch, choice.index, with_cuda); });
+    return hold_environment(
+        [&] { return provision_release(choice.torch, choice.index, with_cuda); });
   }
   if (const auto found = find_program(choice.python)) {
     const fs::path prefix = found->parent_path().parent_path();
-    if (std::error_code absent; fs::equivalent(prefix.parent_path(), cache_root() / "envs", absent)) hold(prefix);
+    if (std::error_code absent; fs::equivalent(prefix.parent_path(), cache_root() / "envs", absent))
+      hold(prefix);
     return *found;
   }
   throw Unusable(

@@ -31,7 +31,8 @@ class Eviction : public testing::Test {
     setenv("CROSSWIRE_CACHE_GB", gigabytes, 1);
     trim_cache();
     std::string left;
-    for (const fs::path& folder : folders_) left += fs::exists(folder) ? folder.string().back() : '-';
+    for (const fs::path& folder : folders_)
+      left += fs::exists(folder) ? folder.string().back() : '-';
     return left;
   }
 

@@ -61,7 +61,9 @@ def plan(seed):
     elif kind == 5:
         how = chance.choice(["sum", "max", "min", "argmax", "argmin"])
         result = "int32" if how.startswith("arg") else name
-        lines = [f"y = tl.{how}({'a' if result != name else value}, {seed // 10 % 2})[None, :] + at * 0"]
+        lines = [
+            f"y = tl.{how}({'a' if result != name else value}, {seed // 10 % 2})[None, :] + at * 0"
+        ]
     elif kind == 6:
         forms = [f"cumsum({value}, 1)", f"cumsum({value}, 0, reverse=True)", "sort(a)", "trans(a)"]
         lines = [f"y = tl.{chance.choice(forms)}"]
@@ -72,7 +74,9 @@ def plan(seed):
         left, right = wide.format("a", "b"), wide.format("c", "a")
         lines = [f"y = tl.dot({left}, tl.trans({right}), input_precision='{precision}')"]
     elif kind == 8:
-        how, result = chance.choice([("rand", "float32"), ("randn", "float32"), ("randint", "int32")])
+        how, result = chance.choice(
+            [("rand", "float32"), ("randn", "float32"), ("randint", "int32")]
+        )
         lines = [f"y = tl.{how}({chance.randrange(2**31)}, at + {chance.randrange(2**20)})"]
     elif kind == 9:
         lines = ["y = a", f"for step in range(1, {chance.randrange(3, 6)}):"]

@@ -109,7 +109,9 @@ def main(mode, table):
     if emulator := sys.modules.get("crosswire_emulated._native"):
         emulator.can_reach = lambda *devices: True
     launches = [(name, has_context) for name in LAUNCHES for has_context in (True, False)]
-    with multiprocessing.get_context("fork").Pool(min(os.cpu_count(), 6), maxtasksperchild=1) as pool:
+    with multiprocessing.get_context("fork").Pool(
+        min(os.cpu_count(), 6), maxtasksperchild=1
+    ) as pool:
         outcomes = pool.map(outcome_of, launches, 1)
     rows = ["a launch on cuda:1's memory\tdevice 0 has a context\twhat a GPU gave"]
     rows += [

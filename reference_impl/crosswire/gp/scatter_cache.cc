@@ -28,7 +28,8 @@ Tensors ScatterCache::get(const at::Tensor& tensor, const DeviceList& devices) {
     last_seen_ = tensor.clone();
     ++changes_;
     // Later calls may compare or send it on any stream.
-    if (!tensor.is_cpu() && rules().makes(Wait::kForPoints)) current_stream(tensor.device()).synchronize();
+    if (!tensor.is_cpu() && rules().makes(Wait::kForPoints))
+      current_stream(tensor.device()).synchronize();
   }
   std::vector<c10::StreamId> streams(static_cast<size_t>(device_count()));
   for (const Device& device : DeviceList::all())

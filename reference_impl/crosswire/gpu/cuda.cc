@@ -45,7 +45,9 @@ int handle_of(Device device) {
 bool is_available() { return driver() || libraries().nvrtc_and_driver; }
 
 void* find_function(const char* name) {
-  void* address = driver() ? driver()(name) : is_available() ? dlsym(libraries().nvrtc_and_driver, name) : nullptr;
+  void* address = driver()         ? driver()(name)
+                  : is_available() ? dlsym(libraries().nvrtc_and_driver, name)
+                                   : nullptr;
   TORCH_CHECK(address, "crosswire: expected CUDA 12 or newer to have ", name, ", found none");
   return address;
 }
