@@ -3,8 +3,8 @@
 # ///
 """Usage: tables.py GLOB
 
-Shifts PyTorch's own samples of its operators, modules and optimisers to cuda:1. Where the control on
-cuda:0 passes, they must pass there too, and leave cuda:0 alone.
+Shifts PyTorch's own samples of its operators, modules and optimisers to cuda:1. Where the control
+on cuda:0 passes, they must pass there too, and leave cuda:0 alone.
 """
 
 import collections

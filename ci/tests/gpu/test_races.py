@@ -1,4 +1,4 @@
-"""Each case in race/ gives a wrong value on a GPU, with no probes. PyTorch's sanitizer runs beside it."""
+"""Each case in race/ gives a wrong value on a GPU. PyTorch's sanitizer runs beside it."""
 
 import concurrent.futures
 import re
@@ -8,7 +8,7 @@ from driver import ROOT, THIS_PYTHON, crosswire
 
 CASES = sorted((ROOT / "cases/race").glob("*.py"))
 # To load a kernel at its first use waits for the device, which would undo the planted delay. So a
-# case that passes runs again, and between the two the right values that it left in free memory are overwritten.
+# case that passes runs again, once the right values that it left in free memory are overwritten.
 TWICE = """
 import runpy, sys, torch, torch.distributed as dist
 dist.destroy_process_group = lambda: None

@@ -1,6 +1,6 @@
 """Usage: generated_kernels.py write|compare TABLE
 
-Runs seeded Triton kernels. On a GPU, `write` keeps their values. `compare` holds them to that table:
+Runs seeded Triton kernels. On a GPU, `write` keeps their values. `compare` holds them to that:
 integers exactly, and floats within rounding.
 """
 
