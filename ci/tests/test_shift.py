@@ -113,6 +113,16 @@ def test_captured():
     with torch.cuda.graph(torch.cuda.CUDAGraph()):
         lib.make(x.device)
 
+class TestUnderADefault:
+    @pytest.fixture(scope="class", autouse=True)
+    def default(self):
+        torch.set_default_device("cuda:0")
+        yield
+        torch.set_default_device(None)
+
+    @pytest.mark.parametrize("time", [1, 2])
+    def test_it(self, time): lib.make(None)
+
 def test_gives_no_device(): assert lib.on_a_device_of_its_own().device == torch.device("cuda:0")
 def test_asserts_on_zero(): assert lib.make("cuda").get_device() == 0
 def test_keeps_a_tensor(): KEPT + lib.make("cuda") + lib.make(KEPT.device)
@@ -190,7 +200,7 @@ def test_a_test_that_cannot_move_keeps_its_outcome_and_is_counted(faulty):
         "test_keeps_a_tensor",
         "test_runs_once",
     }
-    assert (report["shifted"], sum(report["not_shifted"].values())) == (15, 5), report
+    assert (report["shifted"], sum(report["not_shifted"].values())) == (17, 5), report
 
 
 def test_a_cpu_tensor_among_a_gpus_has_the_line_that_made_it(folder, faulty):
@@ -200,7 +210,7 @@ def test_a_cpu_tensor_among_a_gpus_has_the_line_that_made_it(folder, faulty):
 
 def test_the_mended_library_passes_under_xdist(tmp_path):
     done, report = shift(write_project(tmp_path, "mended"), "-n", "2", "-k", "not cpu")
-    assert (done.returncode, report["bugs"], report["shifted"]) == (0, [], 14), done.stdout
+    assert (done.returncode, report["bugs"], report["shifted"]) == (0, [], 16), done.stdout
 
 
 def test_a_baseline_excuses_its_own_bugs_wherever_their_lines_have_moved(faulty, tmp_path):
