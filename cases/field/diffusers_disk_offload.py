@@ -1,5 +1,5 @@
 # /// script
-# dependencies = ["torch>=2.8", "diffusers>=0.43"]
+# dependencies = ["torch>=2.8", "diffusers>=0.43", "accelerate"]
 #
 # [tool.crosswire]
 # summary = "diffusers brings weights from disk to the device that was asked for"

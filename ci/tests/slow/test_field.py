@@ -19,13 +19,13 @@ with (ROOT / "reports/shift_fixes.tsv").open() as table:
 @pytest.fixture(scope="module")
 def environment_for(tmp_path_factory):
     @functools.cache
-    def make(release):
+    def make(packages):
         folder = tmp_path_factory.mktemp("library")
         subprocess.run([sys.executable, "-m", "venv", "--system-site-packages", folder], check=True)
-        install = folder / "bin/python", "-m", "pip", "install", "--quiet", "--no-compile", release
+        install = folder / "bin/python", "-m", "pip", "install", "--quiet", "--no-compile"
         # If it was installed already, the copy that is changed must still be our own.
         for options in [], ["--no-deps", "--ignore-installed"]:
-            subprocess.run([*install, *options], check=True)
+            subprocess.run([*install, *options, *packages.split()], check=True)
         return folder
 
     return make
@@ -43,7 +43,7 @@ def test_each_case_has_a_fix():
 
 @pytest.mark.parametrize("case", FIXES)
 def test_the_bug_is_live_and_its_fix_cures_it(environment_for, case):
-    environment = environment_for(FIXES[case][0]["release"])
+    environment = environment_for(FIXES[case][0]["packages"])
     assert verdict_of(case, environment) == "known"
     (path,) = environment.glob(f"lib/python*/site-packages/{FIXES[case][0]['file']}")
     original = path.read_text()
