@@ -103,7 +103,9 @@ def build(folder: pathlib.Path) -> None:
         measure("tar", "-xf", folder / "tree.tar", "-C", tree)
         command = "env", f"CROSSWIRE_CACHE_DIR={folder / 'cache'}", tree / "crosswire"
         measure(*command, "list")
-        return measure(*command, "exec", "--python", sys.executable, "--", "true").seconds
+        output = measure(*command, "exec", "--python", sys.executable, "--", "true").output
+        # The first build is that of the emulator, the probes and the worker.
+        return float(output.split("built in ")[1].split()[0])
 
     table.row(
         "The build for a new PyTorch", "That of 2a3f547", [(seconds("HEAD"), seconds("2a3f547"))]
