@@ -8,6 +8,7 @@ on cuda:0 passes, they must pass there too, and leave cuda:0 alone.
 """
 
 import collections
+import contextlib
 import fnmatch
 import functools
 import itertools
@@ -88,29 +89,41 @@ def entries() -> Iterator[tuple[str, Entry, int | None]]:
         yield f"optimiser/{info.name}", functools.partial(optimiser_calls, info), None
 
 
-def run(entry: Entry, samples: int | None, device: int, current: int) -> None:
-    other = 1 - device
+def run(call: Callable[[], Any], other: int) -> None:
+    torch.cuda.reset_peak_memory_stats(other)
+    before = torch.cuda.memory_allocated(other)
+    for result in tree_leaves(call()):
+        is_astray = torch.is_tensor(result) and result.get_device() == other
+        assert not is_astray, f"a result is on cuda:{other}"
+    assert torch.cuda.max_memory_allocated(other) == before, f"it used memory of cuda:{other}"
+
+
+def errors_of(entry: Entry, samples: int | None, device: int, current: int) -> list[str]:
+    """One for each sample, and empty where it passed."""
     torch.cuda.set_device(current)
-    for call in itertools.islice(entry(f"cuda:{device}"), samples):
-        torch.cuda.reset_peak_memory_stats(other)
-        before = torch.cuda.memory_allocated(other)
-        for result in tree_leaves(call()):
-            is_astray = torch.is_tensor(result) and result.get_device() == other
-            assert not is_astray, f"a result is on cuda:{other}"
-        assert torch.cuda.max_memory_allocated(other) == before, f"it used memory of cuda:{other}"
+    errors = []
+    with contextlib.suppress(Exception):  # Those that could not be made are missing.
+        for call in itertools.islice(entry(f"cuda:{device}"), samples):
+            try:
+                run(call, 1 - device)
+                errors.append("")
+            except Exception as error:
+                errors.append(f"{type(error).__name__}: {' '.join(str(error).split())[:200]}")
+    return errors
 
 
 def outcome_of(name: str, entry: Entry, samples: int | None) -> str:
     if name.startswith("compiled/"):
         torch.compiler.reset()
-    for move, device, current in ("control", 0, 0), ("apart", 1, 0), ("again", 1, 1):
-        try:
-            run(entry, samples, device, current)
-        except Exception as error:
-            if move == "control":
-                return "left out, as the control fails or meets a gap"
-            print(f"{name} ({move}): {type(error).__name__}: {' '.join(str(error).split())[:200]}")
-            return "failed"
+    controls = errors_of(entry, samples, 0, 0)
+    if all(controls):
+        return "left out, as the control fails or meets a gap"
+    for move, current in ("apart", 0), ("again", 1):
+        errors = errors_of(entry, samples, 1, current)
+        for control, error in itertools.zip_longest(controls, errors, fillvalue="it was not made"):
+            if error and not control:
+                print(f"{name} ({move}): {error}")
+                return "failed"
     return "passed"
 
 
