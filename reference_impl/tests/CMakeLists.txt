@@ -16,7 +16,7 @@ function(add_reference_test name flags)
   target_compile_options(reference_${name}_test PRIVATE -O0 ${flags})
   target_link_options(reference_${name}_test PRIVATE ${flags})
   crosswire_test(reference-tests/${name} reference
-    ${crosswire} exec ${environment} --count 4 -- $<TARGET_FILE:reference_${name}_test>)
+    ${crosswire} exec ${environment} --count 4 -- $<TARGET_FILE:reference_${name}_test> --gtest_filter=-Fused*)
   set_property(TEST reference-tests/${name} APPEND PROPERTY ENVIRONMENT OMP_NUM_THREADS=1)
 endfunction()
 
@@ -25,7 +25,10 @@ if(CROSSWIRE_SANITIZE)
   crosswire_test(reference-tests/asan-canary reference ${crosswire} exec ${environment} --
     $<TARGET_FILE:reference_asan_test> --gtest_filter=Canary.*Leak* --gtest_also_run_disabled_tests)
   set_tests_properties(reference-tests/asan-canary PROPERTIES PASS_REGULAR_EXPRESSION "Direct leak of 4321 byte")
-  set_property(TEST reference-tests/asan reference-tests/asan-canary APPEND PROPERTY ENVIRONMENT
+  # A process chooses its back end once, and these need the stand-in for the driver.
+  crosswire_test(reference-tests/asan-fused reference ${crosswire} exec ${environment} --count 4 --
+    $<TARGET_FILE:reference_asan_test> --gtest_filter=Fused*)
+  set_property(TEST reference-tests/asan reference-tests/asan-canary reference-tests/asan-fused APPEND PROPERTY ENVIRONMENT
     LSAN_OPTIONS=suppressions=reference_impl/tests/leaks.supp)
   add_reference_test(tsan "-fsanitize=thread;-Wno-tsan" ../crosswire/threads_test.cc canary.cc first_use.cc)
   crosswire_test(reference-tests/tsan-first-use reference ${crosswire} exec ${environment} --
@@ -33,7 +36,8 @@ if(CROSSWIRE_SANITIZE)
   crosswire_test(reference-tests/tsan-canary reference ${crosswire} exec ${environment} --
     $<TARGET_FILE:reference_tsan_test> --gtest_filter=Canary.*Race --gtest_also_run_disabled_tests)
   set_tests_properties(reference-tests/tsan-canary PROPERTIES PASS_REGULAR_EXPRESSION "data race [^\n]*Canary")
-  set_tests_properties(reference-tests/asan reference-tests/tsan PROPERTIES FAIL_REGULAR_EXPRESSION SKIPPED)
+  set_tests_properties(reference-tests/asan reference-tests/asan-fused reference-tests/tsan
+    PROPERTIES FAIL_REGULAR_EXPRESSION SKIPPED)
 else()
   add_reference_test(plain "" ${unit_tests} ${cases})
 endif()
