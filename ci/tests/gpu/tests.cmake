@@ -23,7 +23,8 @@ crosswire_gpu_test(faults 4 ${crosswire} run --faults ${split} --json ${reports}
 crosswire_gpu_test(four-devices 4
   ${crosswire} run arguments gpytorch reference replica ${split} --count 4 --json ${reports}/four-devices.json)
 # `split` has one node, so ranks/mesh-on-two-nodes skips. Any other skip is a fault.
-set_tests_properties(gpu/cases gpu/four-devices PROPERTIES FAIL_REGULAR_EXPRESSION "([2-9]|[1-9][0-9]+) skip, ")
+set_tests_properties(gpu/cases PROPERTIES FAIL_REGULAR_EXPRESSION "([2-9]|[1-9][0-9]+) skip, ")
+set_tests_properties(gpu/four-devices PROPERTIES FAIL_REGULAR_EXPRESSION "SKIP ")
 # What holds on emulated devices must hold with real CUDA and NCCL.
 foreach(suite ranks shift streams)
   crosswire_gpu_test(${suite} 4 ${CMAKE_COMMAND} -E env CROSSWIRE_TEST_ON_SPLIT=1
