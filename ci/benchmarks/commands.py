@@ -6,6 +6,7 @@ import functools
 import json
 import os
 import pathlib
+import re
 import socket
 import statistics
 import subprocess
@@ -95,13 +96,17 @@ def start(folder: pathlib.Path) -> None:
     print(f"| `./crosswire list`, with nothing to build | | {table.seconds(listing)} | | |")
 
 
+def checkout(revision: str, folder: pathlib.Path) -> pathlib.Path:
+    (tree := folder / revision).mkdir()
+    measure("git", "-C", HERE.parents[1], "archive", "-o", folder / "tree.tar", revision)
+    measure("tar", "-xf", folder / "tree.tar", "-C", tree)
+    return tree / "crosswire"
+
+
 def build(folder: pathlib.Path) -> None:
     def seconds(revision: str) -> float:
         """In a checkout of its own, with a cache that has the tools and nothing built."""
-        (tree := folder / revision).mkdir()
-        measure("git", "-C", HERE.parents[1], "archive", "-o", folder / "tree.tar", revision)
-        measure("tar", "-xf", folder / "tree.tar", "-C", tree)
-        command = "env", f"CROSSWIRE_CACHE_DIR={folder / 'cache'}", tree / "crosswire"
+        command = "env", f"CROSSWIRE_CACHE_DIR={folder / 'cache'}", checkout(revision, folder)
         measure(*command, "list")
         output = measure(*command, "exec", "--python", sys.executable, "--", "true").output
         # The first build is that of the emulator, the probes and the worker.
@@ -126,7 +131,7 @@ def library(folder: pathlib.Path) -> None:
         sys.exit(f"--no-fork gives other verdicts for {differing}")
     table.row(f"The library's {len(ours)} cases, warm", "`--no-fork`", [(warm, fresh)])
 
-    # pytest can run only the scripts, and only those that need no variables set before the import.
+    # pytest can run only the scripts that need no ranks, and no variables set before the import.
     paths = {
         r["case"]: HERE.parents[1] / f"cases/{r['case'].replace('-', '_')}.py"
         for r in ours
@@ -135,7 +140,7 @@ def library(folder: pathlib.Path) -> None:
     paths = {
         case: path
         for case, path in paths.items()
-        if path.exists() and "\n# env" not in path.read_text()
+        if path.exists() and not re.search(r"\n# (env|ranks)", path.read_text())
     }
     (folder / "paths.json").write_text(json.dumps([str(path) for path in paths.values()]))
     install = "-m", "pip", "install", "--no-deps", "--target", folder / "site"
@@ -148,10 +153,27 @@ def library(folder: pathlib.Path) -> None:
         statuses=(0, 1),
     )
     passes = sum(r["verdict"] == "pass" for r in ours if r["case"] in paths)
-    if f" {passes} passed" not in forked.output:
+    # With no probes, a case whose fault is only a finding passes too.
+    if int(re.findall(r"(\d+) passed", forked.output)[-1]) < passes:
         sys.exit(f"expected {passes} passes from pytest-forked:\n{forked.output}")
     table.row(
         f"{len(paths)} of its scripts", "pytest-forked", [(run(*paths).seconds, forked.seconds)]
+    )
+
+
+def release(folder: pathlib.Path) -> None:
+    """The cases that 2a3f547 could run with no GPU. Its Inductor made C++ kernels."""
+    old = checkout("2a3f547", folder), "run", "--python", sys.executable
+    measure(*old, "--json", folder / "report.json")
+    results = json.loads((folder / "report.json").read_text())["results"]
+    cases = [result["case"] for result in results if result["verdict"] != "skip"]
+    run(*cases)
+    table.compare(
+        f"The {len(cases)} cases that 2a3f547 could run, warm",
+        "2a3f547",
+        lambda: run(*cases).seconds,
+        lambda: measure(*old, *cases).seconds,
+        rounds=3,
     )
 
 
@@ -250,5 +272,5 @@ def suites(folder: pathlib.Path) -> None:
 
 with tempfile.TemporaryDirectory() as scratch:
     table.heading()
-    groups = {one.__name__: one for one in (start, build, library, scale, ranks, shift, suites)}
-    groups[group](pathlib.Path(scratch))
+    groups = start, build, library, release, scale, ranks, shift, suites
+    {one.__name__: one for one in groups}[group](pathlib.Path(scratch))
