@@ -7,7 +7,7 @@ if(NOT benchmark_FOUND)
     COMMAND ${CMAKE_COMMAND} -E false VERBATIM)
   return()
 endif()
-add_executable(reference_benchmark EXCLUDE_FROM_ALL compile.cc main.cc overhead.cc resnet.cc)
+add_executable(reference_benchmark EXCLUDE_FROM_ALL compile.cc main.cc overhead.cc steps.cc)
 target_link_libraries(reference_benchmark PRIVATE crosswire::reference benchmark::benchmark Python::Python)
 target_compile_definitions(reference_benchmark PRIVATE
   CROSSWIRE_PYTHON="${CROSSWIRE_PYTHON}" CROSSWIRE_PEERS="${CMAKE_CURRENT_SOURCE_DIR}")

@@ -81,21 +81,35 @@ def data_parallel_step(layers: int, width: int, used: int, training: bool) -> Ti
     return _timer(step)
 
 
-def resnet_step(shape: tuple[int, ...], training: bool) -> tuple[Callable[[], None], int]:
-    """The step, as in resnet.cc, and the number of the model's weights."""
-    import torchvision
+def model_and_batch(name: str) -> tuple[nn.Module, torch.Tensor]:
+    """As in models.h."""
+    if name == "ResNet-50":
+        import torchvision
 
-    parallel = nn.DataParallel(torchvision.models.resnet50().to("cuda:0").train(training), [0, 1])
-    images = torch.randn(shape, device="cuda:0")
-    parameters = list(parallel.parameters())
+        return torchvision.models.resnet50(), torch.randn(8, 3, 224, 224)
+    layer = nn.TransformerEncoderLayer(256, 4, 1024, batch_first=True)
+    return nn.TransformerEncoder(layer, 6), torch.randn(16, 64, 256)
+
+
+def step_of(wrapper: nn.Module, batch: torch.Tensor, training: bool = True) -> Callable[[], None]:
+    """As in steps.cc."""
+    parameters = list(wrapper.parameters())
 
     def step() -> None:
         with torch.set_grad_enabled(training):
             if not training:
-                parallel(images)
+                wrapper(batch)
                 return
             for parameter in parameters:
                 parameter.grad = None
-            parallel(images).square().mean().backward()
+            wrapper(batch).square().mean().backward()
 
-    return step, sum(parameter.numel() for parameter in parameters)
+    return step
+
+
+def model_step(name: str, training: bool) -> tuple[Callable[[], None], int, tuple[int, ...]]:
+    """The step, the number of the model's weights, and the batch's shape."""
+    model, batch = model_and_batch(name)
+    parallel = nn.DataParallel(model.to("cuda:0").train(training), [0, 1])
+    weights = sum(parameter.numel() for parameter in model.parameters())
+    return step_of(parallel, batch.to("cuda:0"), training), weights, tuple(batch.shape)

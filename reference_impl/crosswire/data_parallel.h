@@ -38,12 +38,15 @@ class DataParallel : public torch::nn::Module {
     // With no arguments there is nothing to divide.
     const auto parts =
         sizeof...(arguments) == 0 ? std::vector<Tensors>(1) : scatter_all(inputs, devices(), dim_);
-    const auto outputs = replicas_.apply(parts, [&](Module& replica, const Tensors& part) {
+    const auto call = [&](Module& replica, const Tensors& part) {
       auto next = part.begin();
       return detail::pack(std::apply(
           [&](const auto&... own) { return dynamic_cast<Wrapped&>(replica).forward(own...); },
           detail::part_of(whole, next)));
-    });
+    };
+    // No guard would see another kind of argument change.
+    const auto outputs =
+        replicas_.apply(parts, call, (std::is_same_v<Arguments, at::Tensor> && ...));
     return detail::unpack<Result>(gather_all(outputs, output_device(), dim_));
   }
 

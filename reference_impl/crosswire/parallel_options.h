@@ -22,6 +22,9 @@ struct ParallelOptions {
   std::optional<Device> output_device = {};
   // Needed for a module that is not torch::nn::Cloneable.
   ReplicaFactory make_replica = {};
+  // Replays each replica's training step as CUDA graphs. The module is traced, so it must suit
+  // `compile`, and it keeps a step's memory between steps.
+  bool capture = false;
 };
 
 }  // namespace crosswire

@@ -23,8 +23,9 @@ namespace crosswire {
 struct Guard;
 struct GuardFailure;
 namespace detail {
+class CudaGraph;
 struct Specialisation;
-}
+}  // namespace detail
 
 inline constexpr std::string_view kArtifactCache = "artifact";
 inline constexpr std::string_view kExecutableCache = "executable";
@@ -38,7 +39,19 @@ enum class Wait : std::uint8_t {
   kForConstants,
   kToFreeConstants,
   kForPoints,
-  kForGradients
+  kForGradients,
+  kForCapturedMemory
+};
+
+// What must hold, besides a trace's guards, for CUDA graphs to stand for a training step.
+enum class Condition : std::uint8_t {
+  kOneDevice,
+  kTrainingFlags,
+  kSettings,
+  kAddresses,
+  kIdle,
+  kVersions,
+  kKindOfBackward
 };
 
 // Each decision that some framework once got wrong, made rightly. A fault overrides one.
@@ -63,6 +76,7 @@ class Rules {
   virtual Modes modes_for_worker(const Modes& callers) const { return callers; }
   virtual c10::Stream stream_for_worker(c10::Stream callers) const { return callers; }
   virtual bool makes(Wait) const { return true; }
+  virtual bool checks(Condition) const { return true; }
   // Always: a write through .data or a pointer leaves no trace.
   virtual bool may_have_changed(const Tensors& /*originals*/) const { return true; }
   virtual bool returns_gradients(Device /*replica*/) const { return true; }
@@ -102,8 +116,13 @@ using Driver = void* (*)(std::string_view name);
 // Null unless one was set, in place of the real ones.
 Driver driver();
 
+// Likewise, in place of LibTorch's CUDA graphs.
+using GraphMaker = std::unique_ptr<detail::CudaGraph> (*)();
+GraphMaker graph_maker();
+
 // These must be called before the library is used, and their arguments must outlive that use.
 void set_driver(Driver replacement);
+void set_graph_maker(GraphMaker replacement);
 void set_rules(const Rules& replacement);
 void set_observer(Observer& replacement);
 

@@ -2,10 +2,13 @@
 #include <torch/csrc/Exceptions.h>
 #include <torch/csrc/utils/pybind.h>
 
+#include "crosswire/capture/captured_step.h"
 #include "crosswire/comm.h"
+#include "crosswire/gpu/cuda.h"
 #include "crosswire/modes.h"
 #include "crosswire/parallel/mirror.h"
 #include "crosswire/parallel/workers.h"
+#include "crosswire/seams.h"
 
 namespace py = pybind11;
 
@@ -13,6 +16,7 @@ namespace crosswire {
 namespace {
 
 using Indices = std::vector<int64_t>;
+using detail::CapturedStep;
 using detail::Mirror;
 using detail::Workers;
 
@@ -54,10 +58,59 @@ void run_tasks(Workers& workers, size_t count, const py::function& task, bool in
   workers.run(count, call, in_turn ? Workers::Order::kInTurn : Workers::Order::kTogether);
 }
 
+// torch.cuda.CUDAGraph, for devices that are not CUDA's own.
+class PythonGraph final : public detail::CudaGraph {
+ public:
+  ~PythonGraph() override {
+    if (!graph_ || !Py_IsInitialized()) return;
+    const PyGILState_STATE state = PyGILState_Ensure();
+    Py_DECREF(graph_.ptr());
+    PyGILState_Release(state);
+  }
+
+  void capture(c10::function_ref<void()> work, const CudaGraph* earlier) override {
+    const py::gil_scoped_acquire locked;
+    graph_ = py::module_::import("torch.cuda").attr("CUDAGraph")().release();
+    const auto* other = static_cast<const PythonGraph*>(earlier);
+    graph_.attr("capture_begin")(other ? other->graph_.attr("pool")() : py::none(), "thread_local");
+    try {
+      const py::gil_scoped_release unlocked;
+      work();
+    } catch (...) {
+      graph_.attr("capture_end")();
+      throw;
+    }
+    graph_.attr("capture_end")();
+  }
+
+  void replay() override {
+    const py::gil_scoped_acquire locked;
+    graph_.attr("replay")();
+  }
+
+ private:
+  py::handle graph_;
+};
+
+Tensors call_step(CapturedStep& step, const py::function& function, const Tensors& inputs,
+                  const Indices& numbers) {
+  const py::gil_scoped_release unlocked;
+  const auto call = [&](const Tensors& own) {
+    const py::gil_scoped_acquire locked;
+    return function(own).cast<Tensors>();
+  };
+  return step.call(call, inputs, numbers);
+}
+
 void define(py::module_& module) {
   // These turn c10's errors and warnings into Python's.
   using torch::wrap_pybind_function;
   using torch::wrap_pybind_function_no_gil;
+
+  if (!detail::gpu::is_available()) {
+    set_graph_maker(
+        []() -> std::unique_ptr<detail::CudaGraph> { return std::make_unique<PythonGraph>(); });
+  }
 
   module.def("device_count", device_count);
   module.def("current_modes", [] { return Modes::current().str(); });
@@ -86,6 +139,10 @@ void define(py::module_& module) {
       .def("expire", &Mirror::expire)
       .def("is_in_use", &Mirror::is_in_use)
       .def("mark_idle", &Mirror::mark_idle);
+
+  py::class_<CapturedStep>(module, "CapturedStep")
+      .def(py::init())
+      .def("call", wrap_pybind_function(call_step));
 
   py::class_<Workers, std::unique_ptr<Workers, StopWorkers>>(module, "Workers")
       .def(py::init([](const Indices& indices) { return new Workers(devices_at(indices)); }))

@@ -7,6 +7,7 @@ import random
 import crosswire
 import pytest
 import torch
+from test_capture import replays_in
 from torch import nn
 from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
@@ -117,9 +118,14 @@ class Session:
         return [None if p.grad is None else p.grad.clone() for p in self.parallel.parameters()]
 
     def forward(self):
-        y = self.parallel(self.batch())
+        y = self.latest = self.parallel(self.batch())
         self.losses.append(y.sin().sum())
         return y
+
+    def train(self):
+        self.forward()
+        self.losses.pop().backward()
+        return self.gradients()
 
     def backward(self):
         if self.losses:
@@ -159,8 +165,10 @@ class Session:
         self.losses.clear()
         self.parallel.to(torch.float32).to(torch.float64)
 
-    def run(self, count):
-        for step in self.random.choices(self.steps, k=count) + [self.backward] * 3:
+    def run(self, count, capture):
+        # Only a step that keeps coming is captured.
+        steps = self.random.choices(self.steps + [self.train] * 4 * capture, k=count)
+        for step in [self.train] * 4 * capture + steps + [self.backward] * 3:
             try:
                 seen = step()
             except RuntimeError as error:
@@ -171,7 +179,7 @@ class Session:
             yield step.__name__, (seen, copy.deepcopy(self.parallel.state_dict()))
 
 
-def compare(seed, count, backend):
+def compare(seed, count, backend, capture=False):
     choose = random.Random(seed)
     torch.manual_seed(seed)
     torch._dynamo.reset()
@@ -181,12 +189,16 @@ def compare(seed, count, backend):
     derive = subclass_of if choose.random() < 0.3 else lambda base: base
     devices = list(range(count))
     theirs = derive(nn.DataParallel)(copy.deepcopy(model), devices)
-    ours = derive(crosswire.DataParallel)(model, devices, compile=backend and {"backend": backend})
+    options = backend and {"backend": backend}
+    ours = derive(crosswire.DataParallel)(model, devices, compile=options, capture=capture)
     # torch.compile has no double backward through AOTAutograd.
     sessions = [Session(one, seed, backend in (False, "eager")) for one in (ours, theirs)]
     history = []
-    for (step, actual), (_, expected) in zip(*(one.run(14) for one in sessions), strict=False):
+    runs = (one.run(14, capture) for one in sessions)
+    for (step, actual), (_, expected) in zip(*runs, strict=False):
         history.append(step)
+        if capture and len(history) == 4 and Reassigns not in kinds:
+            assert replays_in(sessions[0].latest) >= count
         if expected == "refused":
             # Eager mode saved a buffer that has changed since. A compiled graph may have a copy.
             assert backend or actual == "refused", history
@@ -210,6 +222,18 @@ def test_eager_replicas_give_what_nn_gives(seed, count):
 )
 def test_compiled_replicas_give_what_nn_gives(seed, backend, count):
     compare(seed, count, backend)
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+@pytest.mark.parametrize(
+    ("seed", "backend"),
+    [(seed, "eager") for seed in range(5)]
+    + [(5, "aot_eager")]
+    + [pytest.param(seed, "eager", marks=pytest.mark.slow) for seed in range(6, 40)]
+    + [pytest.param(seed, "inductor", marks=pytest.mark.slow) for seed in range(3)],
+)
+def test_captured_replicas_give_what_nn_gives(seed, backend, count):
+    compare(seed, count, backend, capture=True)
 
 
 @pytest.mark.parametrize("count", [1, 2])

@@ -56,9 +56,8 @@ def test_each_replica_compiles_once_for_each_kind_of_call_and_in_turn():
 @pytest.mark.parametrize(
     "options", [{"mode": "reduce-overhead"}, {"options": {"triton.cudagraphs": True}}]
 )
-def test_cuda_graphs_are_left_out_with_a_warning(options):
-    with pytest.warns(UserWarning, match="no CUDA graphs"):
-        parallel = crosswire.DataParallel(nn.Linear(4, 3).cuda(), [0, 1], compile=options)
+def test_inductor_s_own_cuda_graphs_are_left_out(options):
+    parallel = crosswire.DataParallel(nn.Linear(4, 3).cuda(), [0, 1], compile=options)
     x = torch.randn(6, 4, device="cuda:0")
     with torch.no_grad():
         for _ in range(3):  # Inductor would record at the second call, and replay at the third.

@@ -5,6 +5,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "crosswire/capture/captured_step.h"
+#include "crosswire/compile_cache.h"
 #include "crosswire/plain_tensors.h"
 #include "crosswire/seams.h"
 
@@ -52,20 +54,39 @@ Replicas::Replicas(std::shared_ptr<Module> original, const ParallelOptions& opti
       devices_(options.devices ? *options.devices : DeviceList::all()),
       output_device_(rules().output_device(options.output_device, devices_)),
       factory_(options.make_replica),
+      captures_(options.capture),
       workers_(devices_) {
   TORCH_CHECK_VALUE(original_, "crosswire: expected a module to replicate, got a null pointer");
 }
 
-std::vector<Tensors> Replicas::apply(const std::vector<Tensors>& inputs, const Call& call) {
+std::vector<Tensors> Replicas::apply(const std::vector<Tensors>& inputs, const Call& call,
+ bool is_traceable) {
   const std::scoped_lock lock(mutex_);
   update();
+  call_ = &call;
+  const bool captures = captures_ && is_traceable && c10::GradMode::is_enabled();
   std::vector<Tensors> outputs(inputs.size());
   workers_.run(inputs.size(), [&](size_t i) {
     Module& module = rules().module_to_run(*original_, *replicas_[i].modules[0]);
     if (Observer* watcher = observer()) watcher->replica_called(*original_, module, i, devices_[i]);
-    outputs[i] = call(module, inputs[i]);
+    outputs[i] = captures ? step_of(i, module).call(inputs[i]) : call(module, inputs[i]);
   });
   return outputs;
+}
+
+const CompiledFunction& Replicas::step_of(size_t replica, Module& module) {
+  Contents& own = replicas_[replica];
+  std::vector<bool> flags;
+  for (const auto& part : own.modules) {
+    flags.push_back(part->is_training() && rules().checks(Condition::kTrainingFlags));
+  }
+  if (const auto known = own.steps.find(flags); known != own.steps.end()) return known->second;
+  // A cache of its own, as graphs are bound to one replica's addresses.
+  CompiledFunction step([this, &module](const Tensors& part) { return (*call_)(module, part); },
+                        {.name = module.name(),
+                         .cache = std::make_shared<CompileCache>(),
+                         .backend = capturing_backend()});
+  return own.steps.emplace(std::move(flags), std::move(step)).first->second;
 }
 
 void Replicas::set_frozen(bool frozen) {

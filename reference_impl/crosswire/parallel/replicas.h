@@ -2,8 +2,10 @@
 
 #include <torch/nn/module.h>
 
+#include <map>
 #include <mutex>
 
+#include "crosswire/compile.h"
 #include "crosswire/parallel/mirror.h"
 #include "crosswire/parallel/workers.h"
 #include "crosswire/parallel_options.h"
@@ -21,8 +23,10 @@ class Replicas {
   Device output_device() const { return output_device_; }
 
   // Brings the replicas up to date, and returns call(replica i, inputs[i]) for each i.
-  // Calls from several threads take turns.
-  std::vector<Tensors> apply(const std::vector<Tensors>& inputs, const Call& call);
+  // Calls from several threads take turns. `is_traceable` says that only the tensors differ between
+  // one `call` and the next.
+  std::vector<Tensors> apply(const std::vector<Tensors>& inputs, const Call& call,
+                             bool is_traceable = false);
 
   void set_frozen(bool frozen);
   void discard();
@@ -32,11 +36,13 @@ class Replicas {
   struct Contents {
     std::vector<std::shared_ptr<torch::nn::Module>> modules;
     Tensors tensors;
+    std::map<std::vector<bool>, CompiledFunction> steps;  // By each module's training flag.
 
     void add(const std::shared_ptr<torch::nn::Module>& module);
     bool is_same(const Contents& other) const;
   };
 
+  const CompiledFunction& step_of(size_t replica, torch::nn::Module& module);
   void step_aside();
   void update();
   void build(Contents original);
@@ -46,8 +52,10 @@ class Replicas {
   DeviceList devices_;
   Device output_device_;
   ReplicaFactory factory_;
+  bool captures_;
 
   std::mutex mutex_;
+  const Call* call_ = nullptr;  // The one that is under way.
   bool frozen_ = false;
   bool settled_ = false;  // Frozen, and updated since.
   std::vector<Contents> replicas_;

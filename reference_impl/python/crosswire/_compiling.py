@@ -8,7 +8,6 @@ import contextvars
 import functools
 import importlib
 import types
-import warnings
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import Any
 
@@ -16,6 +15,7 @@ import torch
 from torch import nn
 
 from crosswire import _native
+from crosswire._capturing import Capturing
 from crosswire._trees import leaves
 
 _MAX_SIGNATURES = 4096
@@ -38,21 +38,18 @@ def _asks_for_cuda_graphs(settings: Mapping[str, Any]) -> bool:
     return bool(settings.get("triton.cudagraphs", by_default))
 
 
-def without_cuda_graphs(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Inductor keeps their state in the thread that imported it, and no replica runs there."""
-    if options.get("backend", "inductor") != "inductor":
-        return dict(options)
+def with_own_cuda_graphs(options: Mapping[str, Any], capture: bool) -> dict[str, Any]:
+    """Inductor keeps the state of its own in the thread that imported it, where no replica runs."""
+    backend = options.get("backend", "inductor")
+    if backend != "inductor":
+        return {**options, "backend": Capturing(backend, {})} if capture else dict(options)
     inductor = importlib.import_module("torch._inductor")
     settings = dict(inductor.list_mode_options(options.get("mode") or "default"))
     settings.update(options.get("options") or {})
-    if not _asks_for_cuda_graphs(settings):
+    if not capture and not _asks_for_cuda_graphs(settings):
         return dict(options)
-    warnings.warn(
-        "crosswire.DataParallel: compiling with no CUDA graphs, as Inductor's cannot run in a "
-        "replica's thread",
-        stacklevel=3,
-    )
-    return {**options, "mode": None, "options": {**settings, "triton.cudagraphs": False}}
+    keywords = {"config_patches": {**settings, "triton.cudagraphs": False}}
+    return {**options, "mode": None, "options": None, "backend": Capturing(backend, keywords)}
 
 
 def make_caller(position: int, options: Mapping[str, Any] | None) -> Callable[..., Any]:

@@ -26,7 +26,8 @@ class DataParallel(nn.DataParallel):  # type: ignore[misc]
     """nn.DataParallel with replicas and threads that last, and a torch.compile for each replica.
 
     A device is an int, a string or a torch.device; with no index it is the current one.
-    `compile` is True, False, or the keyword arguments for torch.compile.
+    `compile` is True, False, or the keyword arguments for torch.compile. With `capture`, a
+    training step's compiled graphs are replayed as CUDA graphs.
     """
 
     def __init__(
@@ -36,6 +37,7 @@ class DataParallel(nn.DataParallel):  # type: ignore[misc]
         output_device: DeviceLike | None = None,
         dim: int = 0,
         compile: bool | Mapping[str, Any] = True,
+        capture: bool = False,
     ) -> None:
         nn.Module.__init__(self)
         if not isinstance(module, nn.Module):
@@ -48,7 +50,14 @@ class DataParallel(nn.DataParallel):  # type: ignore[misc]
         self.module = module
         self.dim = dim
         options = compile if isinstance(compile, Mapping) else {} if compile else None
-        self._options = None if options is None else _compiling.without_cuda_graphs(options)
+        if capture and options is None:
+            raise ValueError(
+                "crosswire.DataParallel: expected compile with capture, as only a trace shows that "
+                "a replay would miss nothing; compile={'backend': 'eager'} keeps the eager kernels"
+            )
+        self._options = (
+            None if options is None else _compiling.with_own_cuda_graphs(options, capture)
+        )
         self._frozen = False
         self._runner: Runner | None = None
         self.device_ids: list[int] = []

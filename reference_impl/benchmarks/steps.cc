@@ -1,7 +1,5 @@
-// A step of ResNet-50 on two devices. Its host time runs from idle devices until the call returns,
+// A step of a model on two devices. Its host time runs from idle devices until the call returns,
 // and its whole time until they are idle again.
-#include "resnet.h"
-
 #ifdef CROSSWIRE_LIBTORCH_CUDA
 #include <torch/nn/parallel/data_parallel.h>
 #endif
@@ -12,6 +10,7 @@
 
 #include "crosswire/backend.h"
 #include "crosswire/data_parallel.h"
+#include "models.h"
 #include "rounds.h"
 
 namespace crosswire {
@@ -33,7 +32,9 @@ double median(std::vector<double> values) {
 
 void time_in_turn(benchmark::State& state, const DeviceList& devices, std::vector<Side> sides) {
   const py::gil_scoped_release unlocked;
-  for (const Side& side : sides) side.step();
+  for (const Side& side : sides) {
+    for (int i = 0; i < (side.name == "captured" ? 3 : 1); ++i) side.step();
+  }
   for ([[maybe_unused]] auto round : state) {
     for (Side& side : sides) {
       // A program's steps follow each other, so its threads and caches are warm.
@@ -55,17 +56,17 @@ void time_in_turn(benchmark::State& state, const DeviceList& devices, std::vecto
   }
 }
 
-void resnet_step(benchmark::State& state) {
+template <class Model>
+void step(benchmark::State& state) {
   if (!gpu_backend()) return skip(state, "needs real CUDA: emulated kernels are host time");
   const bool training = state.range(0) != 0;
   const DeviceList devices{0, 1};
-  const auto model = std::make_shared<ResNet50>();
+  const auto model = std::make_shared<Model>();
   model->to(devices[0].get());
   model->train(training);
-  const at::Tensor images = at::randn({8, 3, 224, 224}, devices[0].get());
-  const at::Tensor half = images.chunk(2)[0];
-
-  const py::tuple theirs = peer("resnet_step")(py::tuple(py::cast(images.sizes().vec())), training);
+  const py::tuple theirs = peer("model_step")(Model::kName, training);
+  const at::Tensor batch = at::randn(theirs[2].cast<std::vector<int64_t>>(), devices[0].get());
+  const at::Tensor half = batch.chunk(2)[0];
   const Tensors parameters = model->parameters();
   int64_t elements = 0;
   for (const at::Tensor& parameter : parameters) elements += parameter.numel();
@@ -84,27 +85,27 @@ void resnet_step(benchmark::State& state) {
     theirs[0]();
   };
   DataParallel parallel(model, {.devices = devices});
-  std::vector<Side> sides = {{"ours", step_of([&] { return parallel(images); })},
+  std::vector<Side> sides = {{"ours", step_of([&] { return parallel(batch); })},
                              {"python", in_python},
                              // One replica's work, which no wrapper can save.
                              {"one_half", step_of([&] { return model->forward(half); })}};
+  DataParallel captured(model, {.devices = devices, .capture = true});
+  if (training) sides.push_back({"captured", step_of([&] { return captured(batch); })});
 #ifdef CROSSWIRE_LIBTORCH_CUDA
   const std::vector<at::Device> plain(devices.begin(), devices.end());
   sides.push_back({"libtorch", step_of([&] {
-                     return torch::nn::parallel::data_parallel(model, images, plain);
+                     return torch::nn::parallel::data_parallel(model, batch, plain);
                    })});
 #endif
   time_in_turn(state, devices, std::move(sides));
 }
 
 // Medians of one repetition, as LibTorch's step initialises a new model for each device.
-BENCHMARK(resnet_step)
-    ->ArgName("training")
-    ->Arg(0)
-    ->Arg(1)
-    ->Iterations(7)
-    ->Repetitions(1)
-    ->Unit(benchmark::kMillisecond);
+void once(decltype(benchmark::RegisterBenchmark("", step<ResNet50>)) plan) {
+  plan->ArgName("training")->Iterations(7)->Repetitions(1)->Unit(benchmark::kMillisecond);
+}
+BENCHMARK(step<ResNet50>)->Apply(once)->Arg(0)->Arg(1);
+BENCHMARK(step<Transformer>)->Apply(once)->Arg(1);
 
 }  // namespace
 }  // namespace crosswire

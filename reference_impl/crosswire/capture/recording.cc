@@ -1,0 +1,313 @@
+#include "crosswire/capture/recording.h"
+
+#include <ATen/ops/empty.h>
+#include <ATen/ops/empty_like.h>
+#include <ATen/ops/empty_strided.h>
+#include <c10/core/StreamGuard.h>
+#include <c10/util/ScopeExit.h>
+#include <torch/csrc/autograd/autograd.h>
+#include <torch/csrc/autograd/saved_variable.h>
+#include <torch/csrc/autograd/variable.h>
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+
+#include "crosswire/compat.h"
+#include "crosswire/plain_tensors.h"
+#include "crosswire/seams.h"
+#include "crosswire/streams.h"
+
+namespace crosswire::detail {
+namespace {
+
+// On the same memory, with a version of its own.
+at::Tensor untracked(const at::Tensor& tensor) {
+  return untracked_alias(tensor, tensor.sizes(), tensor.strides());
+}
+
+// Like autograd's own, but any tensor may be undefined or need no gradient. It frees nothing.
+Tensors differentiate(const Tensors& outputs, const Tensors& gradients, const Tensors& leaves,
+                      bool create_graph) {
+  Tensors roots, seeds, wanted;  // NOLINT(readability-isolate-declaration)
+  for (size_t k = 0; k < outputs.size(); ++k) {
+    if (!gradients[k].defined() || !outputs[k].defined() || !outputs[k].requires_grad()) continue;
+    roots.push_back(outputs[k]);
+    seeds.push_back(gradients[k]);
+  }
+  const auto is_wanted = [](const at::Tensor& leaf) { return leaf.defined() && leaf.requires_grad(); };
+  std::ranges::copy_if(leaves, std::back_inserter(wanted), is_wanted);
+  Tensors results(leaves.size());
+  if (roots.empty()) return results;
+  const Tensors found = torch::autograd::grad(roots, wanted, seeds, /*retain_graph=*/true,
+                                              create_graph, /*allow_unused=*/true);
+  auto next = found.begin();
+  for (size_t j = 0; j < leaves.size(); ++j) {
+    if (is_wanted(leaves[j])) results[j] = *next++;
+  }
+  return results;
+}
+
+// Copies of the gradients, each with its leaf's strides, in one buffer for each dtype.
+Tensors packed(const Tensors& gradients, const Tensors& leaves) {
+  constexpr int64_t kAlignment = 16;  // Elements, which suits vectorised optimisers in any dtype.
+  std::map<at::ScalarType, int64_t> lengths;
+  std::vector<int64_t> offsets(gradients.size());
+  for (size_t j = 0; j < gradients.size(); ++j) {
+    if (!gradients[j].defined()) continue;
+    TORCH_CHECK(is_ordinary(gradients[j]), "a gradient is sparse");
+    int64_t& length = lengths[gradients[j].scalar_type()];
+    offsets[j] = std::exchange(length, length + (gradients[j].numel() / kAlignment + 1) * kAlignment);
+  }
+  std::map<at::ScalarType, at::Tensor> buffers;
+  Tensors copies(gradients.size());
+  for (size_t j = 0; j < gradients.size(); ++j) {
+    if (!gradients[j].defined()) continue;
+    const at::ScalarType dtype = gradients[j].scalar_type();
+    at::Tensor& buffer = buffers[dtype];
+    if (!buffer.defined()) buffer = at::empty({lengths[dtype]}, gradients[j].options());
+    const at::Tensor model = at::empty_like(leaves[j], at::kMeta);
+    copies[j] = untracked_alias(buffer, model.sizes(), model.strides(), offsets[j]);
+    copies[j].copy_(gradients[j]);
+  }
+  return copies;
+}
+
+}  // namespace
+
+// One replay of the forward pass. It lives as long as a backward pass can need it.
+struct Recording::Call {
+  std::shared_ptr<Recording> recording;
+  Tensors inputs;
+  std::vector<c10::Storage> storages;  // Theirs, even after set_data.
+  std::vector<int64_t> versions;
+
+  std::vector<size_t> changed_inputs() const {
+    std::vector<size_t> changed;
+    for (size_t j = 0; j < inputs.size() && rules().checks(Condition::kVersions); ++j) {
+      if (inputs[j]._version() != versions[j]) changed.push_back(j);
+    }
+    return changed;
+  }
+};
+
+// Stands for the private autograd graph from `leaves` to `outputs`, in the caller's graph.
+class Recording::Backward final : public torch::autograd::Node {
+ public:
+  Backward(torch::autograd::edge_list&& edges, std::shared_ptr<Call> call, Tensors leaves,
+           Tensors outputs)
+      : Node(std::move(edges)),
+        call_(std::move(call)),
+        leaves_(std::move(leaves)),
+        outputs_(std::move(outputs)) {}
+
+  // Copies of `outputs`, whose gradients go along `edges`.
+  static Tensors publish(torch::autograd::edge_list edges, std::shared_ptr<Call> call,
+                         Tensors leaves, const Tensors& outputs) {
+    const compat::NodePointer node =
+        compat::make_node<Backward>(std::move(edges), std::move(call), std::move(leaves), outputs);
+    const c10::AutoGradMode no_history(false);
+    Tensors copies;
+    for (const at::Tensor& output : outputs) {
+      const at::Tensor& copy = copies.emplace_back(output.defined() ? output.clone() : output);
+      if (output.defined() && output.requires_grad()) {
+        torch::autograd::impl::set_gradient_edge(copy, {node, node->add_input_metadata(copy)});
+      } else {
+        node->add_input_metadata(Node::undefined_input());
+      }
+    }
+    return copies;
+  }
+
+  std::string name() const override { return "crosswire::CapturedBackward"; }
+
+  void release_variables() override {
+    const std::scoped_lock lock(mutex_);
+    leaves_.clear();
+    outputs_.clear();
+    call_.reset();
+  }
+
+ protected:
+  Tensors apply(Tensors&& gradients) override {
+    const std::scoped_lock lock(mutex_);
+    TORCH_CHECK(call_, torch::autograd::ERR_BACKWARD_TWICE);
+    Recording& recording = *call_->recording;
+    const std::vector<size_t> changed = call_->changed_inputs();
+    const bool is_first_order = leaves_.size() == recording.leaves_.size();
+    if (is_first_order && changed.empty() && recording.is_captured_backward(gradients)) {
+      return recording.replay_backward(gradients);
+    }
+
+    // Autograd then objects to a changed input if, and only if, it saved that one.
+    const auto shift_versions = [&](int64_t by) {
+      for (const size_t j : changed) {
+        c10::VariableVersion version = torch::autograd::impl::version_counter(leaves_[j]);
+        version.set_version(version.current_version() + by);
+      }
+    };
+    shift_versions(1);
+    const auto restore = c10::make_scope_exit([&] { shift_versions(-1); });
+    return apply_eagerly(std::move(gradients), recording.own_stream_);
+  }
+
+ private:
+  Tensors apply_eagerly(Tensors gradients, c10::Stream own) {
+    const bool create_graph = c10::GradMode::is_enabled();
+    torch::autograd::edge_list edges = next_edges();
+    Tensors leaves = leaves_;
+    for (at::Tensor& gradient : gradients) {
+      if (!create_graph) break;
+      const bool has_history = gradient.defined() && gradient.requires_grad();
+      edges.push_back(has_history ? torch::autograd::impl::gradient_edge(gradient)
+                                  : torch::autograd::Edge());
+      if (has_history) gradient = gradient.detach().requires_grad_();
+      leaves.push_back(gradient);
+    }
+    // The private graph's nodes run on the stream that they were made on.
+    const c10::Stream callers = current_stream(own.device());
+    order_streams(callers, own);
+    Tensors results = [&] {
+      const c10::StreamGuard current(own);
+      return differentiate(outputs_, gradients, leaves_, create_graph);
+    }();
+    order_streams(own, callers);
+    for (const at::Tensor& result : results) {
+      if (result.defined()) note_use_on(callers, result);
+    }
+    if (!create_graph) return results;
+    return publish(std::move(edges), call_, std::move(leaves), results);
+  }
+
+  std::shared_ptr<Call> call_;
+  Tensors leaves_;
+  Tensors outputs_;
+};
+
+// The owner's context and deleter are how an allocator knows a block, but only the owner frees it.
+at::Tensor Recording::Loans::of(const at::Tensor& tensor) {
+  c10::Storage& loan = storages_[tensor.storage().unsafeGetStorageImpl()];
+  if (!loan) {
+    const c10::DataPtr& data = tensor.storage().data_ptr();
+    loan = c10::Storage({}, tensor.storage().nbytes(),
+                        {data.get(), data.get_context(), data.get_deleter(), data.device()});
+  }
+  at::Tensor alias = untracked(tensor);
+  alias.unsafeGetTensorImpl()->set_storage_keep_dtype(loan);
+  return alias;
+}
+
+bool Recording::Loans::has(const at::Tensor& tensor) const {
+  return storages_.contains(tensor.storage().unsafeGetStorageImpl());
+}
+
+Recording::Loans::~Loans() {
+  for (auto& [owner, loan] : storages_) {
+    if (loan) loan.mutable_data_ptr().release_context();
+  }
+}
+
+Recording::Recording(const StepFunction& function, const Tensors& inputs, Addresses addresses,
+                     const std::vector<bool>& differentiated)
+    : addresses_(std::move(addresses)),
+      own_stream_(c10::impl::VirtualGuardImpl(accelerator_type())
+                      .getStreamFromGlobalPool(inputs[0].device())),
+      last_stream_(current_stream(inputs[0].device())),
+      settings_(compat::kernel_settings()) {
+  // PyTorch allows one capture at a time in a process.
+  static std::mutex turn;
+  const std::scoped_lock lock(turn);
+  order_streams(last_stream_, own_stream_);
+  const c10::StreamGuard current(own_stream_);
+  forward_->capture([&] { capture_forward(function, inputs); }, nullptr);
+  const ModesGuard as_in_backward({.grad = false});
+  backward_->capture([&] { capture_backward(differentiated); }, forward_.get());
+  order_streams(own_stream_, last_stream_);
+}
+
+void Recording::capture_forward(const StepFunction& function, const Tensors& inputs) {
+  Tensors arguments;
+  for (size_t j = 0; j < inputs.size(); ++j) {
+    const at::Tensor& input = inputs[j];
+    const at::Tensor& leaf = leaves_.emplace_back(
+        addresses_[j] ? loans_.of(input)
+                      : at::empty_strided(input.sizes(), input.strides(), input.options()));
+    leaf.set_requires_grad(input.requires_grad());
+    // Autocast casts a leaf once, and anything else at each use.
+    arguments.push_back(input.is_leaf() ? leaf : leaf.alias());
+  }
+  outputs_ = function(arguments);
+  for (size_t j = 0; j < inputs.size(); ++j) {
+    if (leaves_[j]._version() != 0) written_.push_back(j);
+  }
+}
+
+void Recording::capture_backward(const std::vector<bool>& differentiated) {
+  for (size_t k = 0; k < outputs_.size(); ++k) {
+    output_gradients_.push_back(differentiated.at(k) ? at::empty_like(outputs_[k]) : at::Tensor());
+  }
+  input_gradients_ = packed(differentiate(outputs_, output_gradients_, leaves_, false), leaves_);
+}
+
+bool Recording::is_at_addresses_of(const Tensors& inputs) const {
+  for (size_t j = 0; j < inputs.size() && rules().checks(Condition::kAddresses); ++j) {
+    // A copy would miss what the function writes through another input.
+    if (addresses_[j] ? !addresses_[j]->holds(inputs[j]) : loans_.has(inputs[j])) return false;
+  }
+  return true;
+}
+
+Tensors Recording::replay(const Tensors& inputs) {
+  // The caller cannot know that two calls share the graphs' memory.
+  const c10::Stream stream = current_stream(own_stream_.device());
+  const c10::Stream before = std::exchange(last_stream_, stream);
+  if (before != stream && rules().makes(Wait::kForCapturedMemory)) order_streams(before, stream);
+  {
+    const c10::AutoGradMode no_history(false);
+    for (size_t j = 0; j < inputs.size(); ++j) {
+      if (!addresses_[j]) untracked(leaves_[j]).copy_(inputs[j]);
+    }
+  }
+  forward_->replay();
+  for (const size_t j : written_) torch::autograd::impl::bump_version(inputs[j]);
+
+  const auto call = std::make_shared<Call>(Call{shared_from_this(), inputs, {}, {}});
+  for (const at::Tensor& input : inputs) {
+    call->storages.push_back(input.storage());
+    call->versions.push_back(input._version());
+  }
+  pending_ = call;
+  return Backward::publish(torch::autograd::collect_next_edges(inputs), call, leaves_, outputs_);
+}
+
+bool Recording::is_captured_backward(const Tensors& gradients) const {
+  const auto is_alike = [](const at::Tensor& given, const at::Tensor& captured) {
+    return captured.defined() ? is_ordinary(given) : !given.defined();
+  };
+  return !rules().checks(Condition::kKindOfBackward) ||
+         (Modes::current() == Modes{.grad = false} && compat::kernel_settings() == settings_ &&
+          std::ranges::equal(gradients, output_gradients_, is_alike));
+}
+
+Tensors Recording::replay_backward(const Tensors& gradients) {
+  const c10::AutoGradMode no_history(false);
+  for (size_t k = 0; k < gradients.size(); ++k) {
+    if (output_gradients_[k].defined()) output_gradients_[k].copy_(gradients[k]);
+  }
+  backward_->replay();
+  std::map<at::ScalarType, at::Tensor> buffers;
+  Tensors results;
+  for (const at::Tensor& own : input_gradients_) {
+    results.emplace_back();
+    if (!own.defined()) continue;
+    at::Tensor& buffer = buffers[own.scalar_type()];
+    if (!buffer.defined()) {
+      const auto length = static_cast<int64_t>(own.storage().nbytes()) / own.element_size();
+      buffer = untracked_alias(own, length, 1, -own.storage_offset()).clone();
+    }
+    results.back() = untracked_alias(buffer, own.sizes(), own.strides(), own.storage_offset());
+  }
+  return results;
+}
+
+}  // namespace crosswire::detail

@@ -1,0 +1,125 @@
+"""Captured training steps, against the same wrapper with no capture."""
+
+import contextlib
+import copy
+import warnings
+
+import crosswire
+import pytest
+import torch
+from torch import nn
+from torch.testing import assert_close
+
+EAGER = {"backend": "eager"}
+
+
+def replays_in(output):
+    pending, seen = [output.grad_fn], set()
+    while pending:
+        if (node := pending.pop()) is not None and node not in seen:
+            seen.add(node)
+            pending += [following for following, _ in node.next_functions]
+    return sum(node.name() == "crosswire::CapturedBackward" for node in seen)
+
+
+def train(model, options=EAGER, rows=(6,) * 5, around=contextlib.nullcontext):
+    """Holds the two to the same results, and returns the replays of each step."""
+    histories, replays = [], []
+    for capture in False, True:
+        torch._dynamo.reset()
+        torch.manual_seed(0)
+        own = copy.deepcopy(model).cuda()
+        parallel = crosswire.DataParallel(own, [0, 1], compile=options, capture=capture)
+        optimiser = torch.optim.SGD(own.parameters(), lr=0.1)
+        histories.append(history := [])
+        for count in rows:
+            with around():
+                y = parallel(torch.randn(count, 4, device="cuda"))
+            replays.append(replays_in(y))
+            y.float().sin().mean().backward()
+            history.append((y.detach(), [p.grad for p in own.parameters()]))
+            optimiser.step()
+            optimiser.zero_grad()
+        history.append(own.state_dict())
+    assert_close(*histories)
+    return replays[len(rows) :]
+
+
+class Layer(nn.Linear):
+    def __init__(self, after):
+        super().__init__(4, 4)
+        self.after = after
+
+    def forward(self, x):
+        return self.after(super().forward(x))
+
+
+@pytest.mark.parametrize("options", [EAGER, True], ids=["eager", "inductor"])
+def test_a_loop_is_replayed_from_its_third_step(options):
+    model = nn.Sequential(nn.Linear(4, 8), nn.BatchNorm1d(8), nn.Dropout(), nn.Linear(8, 2))
+    assert train(model, options) == [0, 0, 2, 2, 2]
+
+
+def test_asking_for_inductor_s_cuda_graphs_gets_these():
+    parallel = crosswire.DataParallel(
+        nn.Linear(4, 2).cuda(), [0, 1], compile={"mode": "reduce-overhead"}
+    )
+    for _ in range(3):
+        (y := parallel(torch.ones(6, 4, device="cuda"))).sum().backward()
+    assert replays_in(y) == 2
+
+
+def test_a_short_batch_does_not_end_the_replays():
+    replays = train(Layer(torch.tanh), rows=[8, 8, 8, 4, 8, 8, 8, 4, 8])
+    assert replays[2:4] == [2, 0] and replays[-3:] == [2, 0, 2]
+
+
+def test_autocast_is_captured():
+    model = nn.Sequential(layer := nn.Linear(4, 4), nn.Tanh(), layer)
+    assert train(model, around=lambda: torch.autocast("cuda", torch.bfloat16))[-1] == 2
+
+
+def test_python_s_side_effects_go_on():
+    calls = []
+
+    @torch.compiler.disable
+    def count():
+        calls.append(1)
+
+    assert train(Layer(lambda y: (count(), y.tanh())[1]))[-1] >= 2
+    assert len(calls) == 2 * 2 * 5  # Wrappers, replicas and steps.
+
+
+@pytest.mark.parametrize(
+    ("after", "reason"),
+    [
+        (lambda y: y + torch.ones(4).to(y.device), "on the CPU"),
+        (lambda y: y @ torch.linalg.inv(y.T @ y + torch.eye(4, device=y.device)), "captur"),
+    ],
+    ids=["host", "waits"],
+)
+def test_what_cannot_be_captured_runs_as_it_is(after, reason):
+    with pytest.warns(UserWarning, match=f"without CUDA graphs.*{reason}"):
+        assert train(Layer(after)) == [0] * 5
+    # A capture that failed must leave the generator and the allocator usable.
+    torch.cuda.empty_cache()
+    assert train(Layer(nn.Dropout()))[-1] == 2
+
+
+def test_a_write_to_the_input_is_not_lost():
+    class Doubles(nn.Linear):
+        def forward(self, x):
+            return super().forward(x.mul_(2))
+
+    parallel = crosswire.DataParallel(Doubles(4, 2).cuda(), [0], compile=EAGER, capture=True)
+    with warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("always")
+        for x in [torch.ones(2, 4, device="cuda") for _ in range(5)]:
+            parallel(x).sum().backward()
+            assert_close(x, torch.full_like(x, 2))
+    assert sum("it writes to" in str(one.message) for one in said) == 1
+
+
+def test_capture_needs_a_compiler():
+    with pytest.raises(ValueError, match="expected compile with capture"):
+        crosswire.DataParallel(nn.Linear(4, 2), compile=False, capture=True)
