@@ -90,6 +90,9 @@ std::vector<ShiftedRun> shifted_runs(const Trace& trace) {
     const auto next = std::ranges::upper_bound(runs, ended.sequence(), {}, &ShiftedRun::first);
     if (next == runs.begin()) continue;
     std::prev(next)->last = ended.sequence();
+    if (!ended->own_device.empty()) {
+      std::prev(next)->obstacle = ended->own_device + " is given no device, and chooses its own";
+    }
     if (!ended->has_moved) std::prev(next)->obstacle = "it names no GPU";
   }
   for (ShiftedRun& run : runs) {

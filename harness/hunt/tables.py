@@ -20,6 +20,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
+import torch.distributed as dist
+from torch.distributed import fsdp
+from torch.distributed.optim import ZeroRedundancyOptimizer
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.testing._internal.common_modules import module_db
 from torch.testing._internal.common_optimizers import optim_db
@@ -78,6 +81,37 @@ def optimiser_calls(info: Any, device: str) -> Iterator[Callable[[], Any]]:
             yield functools.partial(steps, weight, one.kwargs | way)
 
 
+@contextlib.contextmanager
+def only_rank_on(device: str) -> Iterator[None]:
+    """On cuda:1 its number is not its device's, as on any node but the first."""
+    store = dist.HashStore()
+    dist.init_process_group("nccl", store=store, rank=0, world_size=1, device_id=torch.device(device))
+    try:
+        yield
+    finally:
+        dist.destroy_process_group()
+
+
+def replicated(module: Any, device: str) -> Any:
+    return torch.nn.parallel.DistributedDataParallel(module, [device], find_unused_parameters=True)
+
+
+def sharded(module: Any, device: str) -> Any:
+    return fsdp.FullyShardedDataParallel(module, device_id=torch.device(device))
+
+
+def rank_calls(info: Any, wrap: Any, device: str) -> Iterator[Callable[[], Any]]:
+    def step(module: Any, *args: Any, **kwargs: Any) -> Any:
+        with only_rank_on(device):
+            wrapper = wrap(module, device)
+            optimiser = ZeroRedundancyOptimizer(wrapper.parameters(), torch.optim.Adam)
+            results = with_gradients(wrapper, *args, **kwargs)
+            optimiser.step()
+            return results, wrapper.state_dict()
+
+    return module_calls(info, step, device)
+
+
 def entries() -> Iterator[tuple[str, Entry, int | None]]:
     for op in op_db:
         if op.supports_dtype(torch.float32, "cuda"):
@@ -85,6 +119,8 @@ def entries() -> Iterator[tuple[str, Entry, int | None]]:
     for info in module_db:
         for name, way in ("module", with_gradients), ("compiled", compiled), ("exported", exported):
             yield f"{name}/{info.name}", functools.partial(module_calls, info, way), SAMPLES
+        for name, wrap in ("ddp", replicated), ("fsdp", sharded):
+            yield f"{name}/{info.name}", functools.partial(rank_calls, info, wrap), SAMPLES
     for info in optim_db:
         yield f"optimiser/{info.name}", functools.partial(optimiser_calls, info), None
 
