@@ -15,3 +15,13 @@ elif [[ $preset == system ]]; then
   give_up "with no micromamba, mamba or conda, pass --python PATH for a Python that has PyTorch, GPyTorch and pytest"
 fi
 build=$root/build/$preset
+
+run_ctest() {
+  cd "$root" || exit
+  # command/test_library and gpu/cases run the cases with one import, so their own tests run only when chosen.
+  if [[ " $* " != *" -"[LR]" "* ]]; then
+    local folders=(cases/*/)
+    set -- -E "^($(IFS='|' && echo "${folders[*]#cases/}"))" "$@"
+  fi
+  exec "$tools_bin/ctest" --preset "$preset" --parallel "$(nproc)" "$@"
+}

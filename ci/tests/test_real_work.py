@@ -52,6 +52,19 @@ def test_a_framework_trains_on_every_rank(tmp_path, name, count):
     assert (f"agrees: {name}" in result["output"], len(result["ranks"])) == (True, count)
 
 
+@pytest.mark.slow
+def test_pytorchs_own_suite_for_nccl_passes_with_no_race(tmp_path):
+    program = PROGRAMS / "pytorch_distributed.py"
+    outcome = check(tmp_path, "--devices", "emulated", program, python=())
+    (result,) = outcome.report["results"]
+    total, summary = re.search(r"Ran (\d+) tests.*\n\n(.*)", result["output"]).groups()
+    counts = {name: int(number) for name, number in re.findall(r"(\w+)=(\d+)", summary)}
+    ran = int(total) - counts.pop("skipped")
+    assert ran > 140 and sum(counts.values()) <= 0.05 * ran, summary
+    kinds = {finding["kind"] for finding in outcome.findings(result["case"])}
+    assert kinds <= {"collective-mismatch", "stray-memory", "process-failed"}
+
+
 FORGETFUL_OPTIMISER = """# /// script
 # dependencies = ["torch", "expecttest"]
 # ///

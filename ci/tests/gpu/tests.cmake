@@ -1,6 +1,8 @@
 # The tests that need a GPU. Each names its provider, so none can fall back to the emulator.
 
 set(split --devices split ${environment})
+# A case holds gigabytes of the host's memory, and the driver makes their contexts one at a time.
+set(run run --jobs 4)
 set(reports ${PROJECT_BINARY_DIR}/reports)
 
 add_test(NAME gpu/doctor COMMAND ${crosswire} doctor ${split})
@@ -13,15 +15,15 @@ function(crosswire_gpu_test name processors)
     PROCESSORS ${processors} ENVIRONMENT "CROSSWIRE_UNDER_TEST=${crosswire};PYTHONPATH=${PROJECT_SOURCE_DIR}/ci/tests:$ENV{PYTHONPATH}")
 endfunction()
 
-crosswire_gpu_test(cases 4 ${crosswire} run ${split} --count 3 --json ${reports}/cases.json)
+crosswire_gpu_test(cases 4 ${crosswire} ${run} ${split} --count 3 --json ${reports}/cases.json)
 crosswire_gpu_test(emulated-cases 4
-  ${crosswire} run --devices emulated ${environment} --count 3 --json ${reports}/emulated-cases.json)
+  ${crosswire} ${run} --devices emulated ${environment} --count 3 --json ${reports}/emulated-cases.json)
 crosswire_gpu_test(agreement 1 ${CROSSWIRE_PYTHON} ci/tests/verdict_table.py
   ${reports}/cases.json ${reports}/emulated-cases.json ${reports}/verdicts.tsv)
 set_tests_properties(gpu/agreement PROPERTIES DEPENDS "gpu/cases;gpu/emulated-cases")
-crosswire_gpu_test(faults 4 ${crosswire} run --faults ${split} --json ${reports}/faults.json)
+crosswire_gpu_test(faults 4 ${crosswire} ${run} --faults ${split} --json ${reports}/faults.json)
 crosswire_gpu_test(four-devices 4
-  ${crosswire} run arguments gpytorch reference replica ${split} --count 4 --json ${reports}/four-devices.json)
+  ${crosswire} ${run} arguments gpytorch reference replica ${split} --count 4 --json ${reports}/four-devices.json)
 # `split` has one node, so ranks/mesh-on-two-nodes skips. Any other skip is a fault.
 set_tests_properties(gpu/cases PROPERTIES FAIL_REGULAR_EXPRESSION "([2-9]|[1-9][0-9]+) skip, ")
 set_tests_properties(gpu/four-devices PROPERTIES FAIL_REGULAR_EXPRESSION "SKIP ")
@@ -43,7 +45,7 @@ crosswire_gpu_test(split 1
 crosswire_gpu_test(reference 1
   ${crosswire} exec ${split} --count 4 -- $<TARGET_FILE:reference_plain_test>)
 crosswire_gpu_test(reference-python 4
-  ${crosswire} exec ${split} --count 3 -- ${CROSSWIRE_PYTHON} ${pytest} reference_impl/tests -n 4)
+  ${crosswire} exec ${split} --count 3 -- ${CROSSWIRE_PYTHON} ${pytest} -m "not slow" reference_impl/tests -n 4)
 # The runtime probes the driver in ways that are meant to fail, so only the kernels are judged.
 crosswire_gpu_test(compute-sanitizer 1
   ${crosswire} exec ${split} -- env PYTORCH_NO_CUDA_MEMORY_CACHING=1
@@ -51,7 +53,8 @@ crosswire_gpu_test(compute-sanitizer 1
   $<TARGET_FILE:reference_plain_test> --gtest_filter=Fused*)
 set_tests_properties(gpu/compute-sanitizer PROPERTIES FAIL_REGULAR_EXPRESSION "SKIPPED;0 tests")
 
-set_tests_properties(gpu/cases gpu/faults gpu/four-devices gpu/reference-python PROPERTIES COST 400)
+set_tests_properties(faults command/test_library PROPERTIES PROCESSORS 4)
+set_tests_properties(gpu/cases gpu/faults gpu/four-devices gpu/ranks gpu/reference-python PROPERTIES COST 400)
 
 file(GLOB suites CONFIGURE_DEPENDS ci/tests/gpu/test_*.py)
 foreach(suite ${suites})

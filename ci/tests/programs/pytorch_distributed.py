@@ -8,6 +8,8 @@ import os
 import unittest
 
 os.environ |= {"BACKEND": "nccl", "WORLD_SIZE": "2"}
+# The few that train ResNet-50 on large images would each use up five minutes of a CPU.
+os.environ.setdefault("DISTRIBUTED_TESTS_DEFAULT_TIMEOUT", "60")
 
 from torch.testing._internal.distributed import distributed_test as suite
 
