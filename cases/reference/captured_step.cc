@@ -37,6 +37,7 @@
 #include <c10/core/StreamGuard.h>
 #include <c10/core/impl/VirtualGuardImpl.h>
 #include <c10/util/ScopeExit.h>
+#include <torch/csrc/autograd/function.h>
 
 #include <set>
 

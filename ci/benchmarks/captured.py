@@ -50,6 +50,11 @@ def measure(name: str, wrapper: str, rank: int, store: str) -> tuple[float, int]
     return statistics.median(times), sum(map(torch.cuda.max_memory_reserved, devices))
 
 
+def leave() -> None:
+    if dist.is_initialized():
+        dist.destroy_process_group()
+
+
 class Side:
     def __init__(self, name: str, wrapper: str, store: str) -> None:
         spawn = multiprocessing.get_context("spawn")
@@ -59,6 +64,7 @@ class Side:
             process.submit(measure, name, wrapper, rank, store)
             for rank, process in enumerate(processes)
         ]
+        self.leave = lambda: [process.submit(leave) for process in processes]
         self.warming = self._start()
         self.bytes = 0
 
@@ -87,6 +93,8 @@ def main(folder: str) -> None:
                 what, theirs = f"{name}, captured, {backend} back end", sides[name, key]
                 table.compare(f"{what}, host time", peer, ours.seconds, theirs.seconds, 3)
                 table.row(f"{what}, memory", peer, [(ours.bytes, theirs.bytes)], table.megabytes)
+    # The ranks must leave together, and the pools would end one by one.
+    concurrent.futures.wait([one for side in sides.values() for one in side.leave()])
 
 
 if __name__ == "__main__":

@@ -75,7 +75,7 @@ def test_a_short_batch_does_not_end_the_replays():
 
 
 def test_autocast_is_captured():
-    model = nn.Sequential(layer := nn.Linear(4, 4), nn.Tanh(), layer)
+    model = nn.Sequential(nn.Linear(4, 4), nn.Tanh(), nn.Linear(4, 4))
     assert train(model, around=lambda: torch.autocast("cuda", torch.bfloat16))[-1] == 2
 
 
