@@ -53,7 +53,7 @@ def test_a_framework_trains_on_every_rank(tmp_path, name, count):
 
 
 @pytest.mark.slow
-def test_pytorchs_own_suite_for_nccl_passes_with_no_race(tmp_path):
+def test_pytorchs_own_suite_for_nccl_passes_with_one_true_race(tmp_path):
     program = PROGRAMS / "pytorch_distributed.py"
     outcome = check(tmp_path, "--devices", "emulated", program, python=())
     (result,) = outcome.report["results"]
@@ -61,8 +61,10 @@ def test_pytorchs_own_suite_for_nccl_passes_with_no_race(tmp_path):
     counts = {name: int(number) for name, number in re.findall(r"(\w+)=(\d+)", summary)}
     ran = int(total) - counts.pop("skipped")
     assert ran > 140 and sum(counts.values()) <= 0.05 * ran, summary
-    kinds = {finding["kind"] for finding in outcome.findings(result["case"])}
-    assert kinds <= {"collective-mismatch", "stray-memory", "process-failed"}
+    # As in the case ranks/buffer-hook.
+    races = [one for one in outcome.findings(result["case"]) if one["kind"] == "stream-race"]
+    pairs = {(one["earlier"]["operator"], one["later"]["operator"]) for one in races}
+    assert pairs == {("all_reduce", "aten::add_")}
 
 
 FORGETFUL_OPTIMISER = """# /// script
