@@ -2,6 +2,7 @@
 
 option(CROSSWIRE_SANITIZE "Run the reference's tests under ASan, UBSan and TSan" ON)
 
+find_package(nlohmann_json REQUIRED)
 get_target_property(library_sources crosswire_reference SOURCES)
 file(GLOB unit_tests CONFIGURE_DEPENDS ../crosswire/*_test.cc)
 file(GLOB cases CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cases/reference/*.cc)
@@ -12,7 +13,7 @@ function(add_reference_test name flags)
   # One translation unit, as LibTorch's headers are most of the cost.
   set_target_properties(reference_${name}_test PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
   target_include_directories(reference_${name}_test PRIVATE ..)
-  target_link_libraries(reference_${name}_test PRIVATE crosswire::torch GTest::gmock)
+  target_link_libraries(reference_${name}_test PRIVATE crosswire::torch GTest::gmock nlohmann_json::nlohmann_json)
   target_compile_options(reference_${name}_test PRIVATE -O0 ${flags})
   target_link_options(reference_${name}_test PRIVATE ${flags})
   crosswire_test(reference-tests/${name} reference
@@ -46,4 +47,4 @@ endif()
 add_library(reference_lint OBJECT EXCLUDE_FROM_ALL
   main.cc ${library_sources} ${unit_tests} ${cases} canary.cc first_use.cc fuzz_disk_cache.cc)
 target_include_directories(reference_lint PRIVATE ..)
-target_link_libraries(reference_lint PRIVATE crosswire::torch GTest::gmock)
+target_link_libraries(reference_lint PRIVATE crosswire::torch GTest::gmock nlohmann_json::nlohmann_json)
