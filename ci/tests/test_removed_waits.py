@@ -45,7 +45,7 @@ dist.destroy_process_group()
 # What these wait for is awaited elsewhere too, so that removing one loses no order. The all-gather
 # stream waits for the copy-in stream, which has made the same wait, and the end of a backward pass
 # has just waited for what follows the last reduce-scatter.
-IMPLIED = r"all_gather_stream\.wait_(event\(.*event|stream\(current)|wait_event\(rs_state"
+IMPLIED = r"all_gather_stream\.wait_(event\(.*event|stream\(current)|^_root_post_backward_final"
 
 
 def test_each_removal_that_loses_an_order_is_a_race(tmp_path):
@@ -60,5 +60,5 @@ def test_each_removal_that_loses_an_order_is_a_race(tmp_path):
         place: any(one["kind"] == "stream-race" for one in outcome.findings(f"without{number}"))
         for number, place in enumerate(places)
     }
-    assert races == {place: not re.search(IMPLIED, line) for place, line in places.items()}
+    assert races == {place: not re.search(IMPLIED, f"{place} {line}") for place, line in places.items()}
     assert sum(races.values()) >= 8
