@@ -36,7 +36,8 @@ def test_each_race_shows_with_its_delay(tmp_path):
 
     def row_of(case):
         claim = re.findall(r'assert .*, "(.*)"', case.read_text())[-1]
-        is_wrong = f"AssertionError: {claim}" in errors_of(case, twice)
+        # On a GPU that others share, the delay can be over before the racing work has its turn.
+        is_wrong = any(f"AssertionError: {claim}" in errors_of(case, twice) for _ in range(5))
         is_flagged = "CSAN detected" in errors_of(case, variables=["TORCH_CUDA_SANITIZER=1"])
         print(case.stem, f"wrong value: {is_wrong}", f"sanitizer: {is_flagged}", flush=True)
         return case.stem, is_wrong

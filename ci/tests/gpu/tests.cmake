@@ -2,7 +2,7 @@
 
 set(split --devices split ${environment})
 # A case holds gigabytes of the host's memory, and the driver makes their contexts one at a time.
-set(run run --jobs 4)
+set(run run --jobs 6)
 set(reports ${PROJECT_BINARY_DIR}/reports)
 
 add_test(NAME gpu/doctor COMMAND ${crosswire} doctor ${split})
