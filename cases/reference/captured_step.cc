@@ -123,7 +123,8 @@ TEST_F(CapturedSteps, AParameterThatMovesIsFollowed) {
 }
 
 TEST_F(CapturedSteps, EvaluationHasItsOwnTrace) {
-  ASSERT_EQ(start([](Probed& self, const at::Tensor& y) { return y * (self.is_training() ? 2 : 3); }), 2);
+  ASSERT_EQ(
+      start([](Probed& self, const at::Tensor& y) { return y * (self.is_training() ? 2 : 3); }), 2);
   model_->eval();
   const at::Tensor x = batch();
   const at::Tensor in_evaluation = (*parallel_)(x);

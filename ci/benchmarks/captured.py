@@ -59,14 +59,13 @@ class Side:
     def __init__(self, name: str, wrapper: str, store: str) -> None:
         spawn = multiprocessing.get_context("spawn")
         count = 2 if wrapper == "DDP" else 1
-        processes = [concurrent.futures.ProcessPoolExecutor(1, spawn) for _ in range(count)]
-        self._start = lambda: [
-            process.submit(measure, name, wrapper, rank, store)
-            for rank, process in enumerate(processes)
-        ]
-        self.leave = lambda: [process.submit(leave) for process in processes]
+        self.processes = [concurrent.futures.ProcessPoolExecutor(1, spawn) for _ in range(count)]
+        self._measure = functools.partial(measure, name, wrapper, store=store)
         self.warming = self._start()
         self.bytes = 0
+
+    def _start(self) -> list[concurrent.futures.Future[tuple[float, int]]]:
+        return [one.submit(self._measure, rank) for rank, one in enumerate(self.processes)]
 
     def seconds(self) -> float:
         times, sizes = zip(*(one.result() for one in self._start()), strict=True)
@@ -94,7 +93,7 @@ def main(folder: str) -> None:
                 table.compare(f"{what}, host time", peer, ours.seconds, theirs.seconds, 3)
                 table.row(f"{what}, memory", peer, [(ours.bytes, theirs.bytes)], table.megabytes)
     # The ranks must leave together, and the pools would end one by one.
-    concurrent.futures.wait([one for side in sides.values() for one in side.leave()])
+    concurrent.futures.wait([one.submit(leave) for side in sides.values() for one in side.processes])
 
 
 if __name__ == "__main__":

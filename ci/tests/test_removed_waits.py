@@ -60,5 +60,7 @@ def test_each_removal_that_loses_an_order_is_a_race(tmp_path):
         place: any(one["kind"] == "stream-race" for one in outcome.findings(f"without{number}"))
         for number, place in enumerate(places)
     }
-    assert races == {place: not re.search(IMPLIED, f"{place} {line}") for place, line in places.items()}
+    assert races == {
+        place: not re.search(IMPLIED, f"{place} {line}") for place, line in places.items()
+    }
     assert sum(races.values()) >= 8

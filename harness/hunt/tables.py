@@ -85,7 +85,9 @@ def optimiser_calls(info: Any, device: str) -> Iterator[Callable[[], Any]]:
 def only_rank_on(device: str) -> Iterator[None]:
     """On cuda:1 its number is not its device's, as on any node but the first."""
     store = dist.HashStore()
-    dist.init_process_group("nccl", store=store, rank=0, world_size=1, device_id=torch.device(device))
+    dist.init_process_group(
+        "nccl", store=store, rank=0, world_size=1, device_id=torch.device(device)
+    )
     try:
         yield
     finally:

@@ -119,8 +119,8 @@ Tensors CapturedStep::rehearse(const StepFunction& function, const Tensors& inpu
   recording_.reset();
   recorded_kind_ = std::move(kind);
   try {
-    recording_ = std::make_shared<Recording>(function, inputs,
-                                             std::exchange(rehearsal_, {}).addresses, differentiated);
+    recording_ = std::make_shared<Recording>(
+        function, inputs, std::exchange(rehearsal_, {}).addresses, differentiated);
   } catch (const c10::Error& error) {
     give_up(error.what_without_backtrace());
   } catch (const std::exception& error) {
@@ -152,7 +152,8 @@ Tensors CapturedStep::examine(const StepFunction& function, const Tensors& input
   if (Modes::current() != modes) give_up("it leaves grad mode or autocast changed");
   if (captures_left_ < 0) return outputs;
 
-  if (is_first) rehearsal_.reached = std::make_shared<std::vector<std::atomic<bool>>>(outputs.size());
+  if (is_first)
+    rehearsal_.reached = std::make_shared<std::vector<std::atomic<bool>>>(outputs.size());
   for (size_t k = 0; k < outputs.size(); ++k) {
     if (!outputs[k].requires_grad()) continue;
     outputs[k].register_hook([reached = rehearsal_.reached, k](const at::Tensor& gradient) {

@@ -27,7 +27,8 @@ class TorchGraph final : public CudaGraph {
   TorchGraph() {
     // It gained the argument `keep_graph` in 2.8.
     const auto construct = graph_method<void(void*, bool)>("C1Eb", /*is_required=*/false);
-    construct ? construct(object_.data(), false) : graph_method<void(void*)>("C1Ev")(object_.data());
+    construct ? construct(object_.data(), false)
+              : graph_method<void(void*)>("C1Ev")(object_.data());
   }
   TorchGraph(const TorchGraph&) = delete;
   TorchGraph& operator=(const TorchGraph&) = delete;

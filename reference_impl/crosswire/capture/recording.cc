@@ -35,7 +35,9 @@ Tensors differentiate(const Tensors& outputs, const Tensors& gradients, const Te
     roots.push_back(outputs[k]);
     seeds.push_back(gradients[k]);
   }
-  const auto is_wanted = [](const at::Tensor& leaf) { return leaf.defined() && leaf.requires_grad(); };
+  const auto is_wanted = [](const at::Tensor& leaf) {
+    return leaf.defined() && leaf.requires_grad();
+  };
   std::ranges::copy_if(leaves, std::back_inserter(wanted), is_wanted);
   Tensors results(leaves.size());
   if (roots.empty()) return results;
@@ -57,7 +59,8 @@ Tensors packed(const Tensors& gradients, const Tensors& leaves) {
     if (!gradients[j].defined()) continue;
     TORCH_CHECK(is_ordinary(gradients[j]), "a gradient is sparse");
     int64_t& length = lengths[gradients[j].scalar_type()];
-    offsets[j] = std::exchange(length, length + (gradients[j].numel() / kAlignment + 1) * kAlignment);
+    offsets[j] =
+        std::exchange(length, length + (gradients[j].numel() / kAlignment + 1) * kAlignment);
   }
   std::map<at::ScalarType, at::Tensor> buffers;
   Tensors copies(gradients.size());

@@ -60,7 +60,7 @@ Replicas::Replicas(std::shared_ptr<Module> original, const ParallelOptions& opti
 }
 
 std::vector<Tensors> Replicas::apply(const std::vector<Tensors>& inputs, const Call& call,
- bool is_traceable) {
+                                     bool is_traceable) {
   const std::scoped_lock lock(mutex_);
   update();
   call_ = &call;
