@@ -93,7 +93,9 @@ def main(folder: str) -> None:
                 table.compare(f"{what}, host time", peer, ours.seconds, theirs.seconds, 3)
                 table.row(f"{what}, memory", peer, [(ours.bytes, theirs.bytes)], table.megabytes)
     # The ranks must leave together, and the pools would end one by one.
-    concurrent.futures.wait([one.submit(leave) for side in sides.values() for one in side.processes])
+    concurrent.futures.wait(
+        [one.submit(leave) for side in sides.values() for one in side.processes]
+    )
 
 
 if __name__ == "__main__":

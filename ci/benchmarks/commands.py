@@ -248,6 +248,7 @@ def shift(folder: pathlib.Path) -> None:
 def suites(folder: pathlib.Path) -> None:
     if "SUITES" not in os.environ:
         sys.exit("set SUITES to a folder of the projects' sources; see docs/performance.md")
+    table.stay_on_one_core()
     os.environ["PYTHONPATH"] = f"{HERE}:{os.environ.get('PYTHONPATH', '')}"
 
     def seconds(project: str, device: str) -> float:

@@ -71,6 +71,7 @@ def setting(**variables: str) -> Callable[..., table.Measure]:
 
 
 def main(events: str) -> None:
+    table.stay_on_one_core()
     plain, unwatched, detecting = setting(CROSSWIRE_PROVIDER=""), setting(), setting()
     watched = setting(CROSSWIRE_EVENTS=events, CROSSWIRE_PROBES="1")
     provider = os.environ["CROSSWIRE_PROVIDER"]

@@ -1,9 +1,15 @@
 """Prints each measurement beside its peer, as a row of a Markdown table."""
 
+import os
 import statistics
 from collections.abc import Callable
 
 Measure = Callable[[], float]
+
+
+def stay_on_one_core() -> None:
+    """Children too. On a shared machine one core can be half as fast as another for minutes."""
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
 
 def heading() -> None:
