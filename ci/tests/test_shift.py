@@ -134,6 +134,7 @@ class TestUnderADefault:
 
 def test_gives_no_device(): assert lib.on_a_device_of_its_own().device == torch.device("cuda:0")
 def test_tells_a_trainer(shared): lib.Trainer(DEVICE).fit(shared)
+def test_tells_it_a_tensors_device(shared): lib.Trainer(shared.device).fit(shared)
 def test_lets_a_trainer_choose(shared): lib.Trainer().fit(shared)
 def test_asserts_on_zero(): assert lib.make("cuda").get_device() == 0
 def test_keeps_a_tensor(): KEPT + lib.make("cuda") + lib.make(KEPT.device)
@@ -186,7 +187,7 @@ def test_each_bug_is_found_once_at_its_line(folder, faulty):
     assert found == {
         line_of(folder / "lib.py", "bare_cuda"): ("stray-memory", 6),
         line_of(folder / "lib.py", "silent"): ("stray-memory", 1),
-        line_of(folder / "lib.py", "trainer"): ("stray-memory", 1),
+        line_of(folder / "lib.py", "trainer"): ("stray-memory", 2),
         line_of(folder / "lib.py", "lru"): ("cache-key-collision", 1),
         line_of(folder / "lib.py", "in_dict"): ("cache-key-collision", 1),
         line_of(folder / "lib.py", "wrong_sync"): ("stream-race", 1),
@@ -213,7 +214,7 @@ def test_a_test_that_cannot_move_keeps_its_outcome_and_is_counted(faulty):
         "test_lets_a_trainer_choose",
         "test_runs_once",
     }
-    assert (report["shifted"], sum(report["not_shifted"].values())) == (18, 6), report
+    assert (report["shifted"], sum(report["not_shifted"].values())) == (19, 6), report
 
 
 def test_a_cpu_tensor_among_a_gpus_has_the_line_that_made_it(folder, faulty):
@@ -223,7 +224,7 @@ def test_a_cpu_tensor_among_a_gpus_has_the_line_that_made_it(folder, faulty):
 
 def test_the_mended_library_passes_under_xdist(tmp_path):
     done, report = shift(write_project(tmp_path, "mended"), "-n", "2", "-k", "not cpu")
-    assert (done.returncode, report["bugs"], report["shifted"]) == (0, [], 17), done.stdout
+    assert (done.returncode, report["bugs"], report["shifted"]) == (0, [], 18), done.stdout
 
 
 def test_a_baseline_excuses_its_own_bugs_wherever_their_lines_have_moved(faulty, tmp_path):

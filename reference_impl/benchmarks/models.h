@@ -90,7 +90,9 @@ struct Transformer : torch::nn::Cloneable<Transformer> {
 
   void reset() override {
     int count = 0;
-    const auto own = [&](auto module) { return register_module(std::to_string(count++), module); };
+    const auto own = [&](const auto& module) {
+      return register_module(std::to_string(count++), module);
+    };
     const auto linear = [&](int64_t in, int64_t out) { return own(torch::nn::Linear(in, out)); };
     const auto norm = [&] { return own(torch::nn::LayerNorm(std::vector{kWidth})); };
     layers.clear();
