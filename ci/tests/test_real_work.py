@@ -77,14 +77,15 @@ runpy.run_path(sys.argv.pop(1))
 """
 
 
-def test_a_hunt_of_the_tables_passes_an_optimiser_unless_it_forgets_the_device(tmp_path):
-    done = crosswire("hunt", "--tables", "optimiser/SGD", "--devices", "emulated")
+@pytest.mark.parametrize("entry", ["optimiser/SGD", "ddp/nn.Linear", "fsdp/nn.Linear"])
+def test_a_hunt_of_the_tables_passes_unless_the_optimiser_forgets_the_device(tmp_path, entry):
+    done = crosswire("hunt", "--tables", entry, "--devices", "emulated")
     assert (done.returncode, "1 passed" in done.stdout) == (0, True), done.stdout + done.stderr
     (tmp_path / "s.py").write_text(FORGETFUL_OPTIMISER)
-    tables = ROOT / "harness/hunt/tables.py", "optimiser/SGD"
+    tables = ROOT / "harness/hunt/tables.py", entry
     outcome = check(tmp_path, "--devices", "emulated", "s.py", *tables, python=())
     assert outcome.status == 1
-    assert "SGD (apart): AssertionError: it used memory of cuda:0" in outcome.console
+    assert f"{entry} (apart): AssertionError: it used memory of cuda:0" in outcome.console
 
 
 def test_work_that_overlaps_rightly_has_no_race(tmp_path):
