@@ -69,11 +69,11 @@ class CapturedSteps : public testing::Test {
 
   static at::Tensor batch() { return random_on(gpu(0), {6, 4}); }
 
-  // Checked steps of training. Returns the number of replays in the last.
+  // Checked steps of training, with a stage for each parameter. Returns the number of replays in the last.
   size_t start(Probed::Body body = {}, const DeviceList& devices = {0, 1}) {
     model_ = make_on<Probed>(gpu(0), std::move(body));
     weights_ = model_->parameters();
-    parallel_.emplace(model_, ParallelOptions{.devices = devices, .capture = true});
+    parallel_.emplace(model_, ParallelOptions{.devices = devices, .capture = true, .gradient_bucket_bytes = 1});
     size_t replays = 0;
     for (int step = 0; step < 5; ++step) {
       const at::Tensor x = batch();

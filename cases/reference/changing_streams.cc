@@ -25,6 +25,18 @@
 // [[tool.crosswire.faults]]
 // name = "no-wait-for-gradients"
 // signature = { message = "reads what", finding = "stream-race" }
+//
+// [[tool.crosswire.faults]]
+// name = "no-wait-for-bucket"
+// signature = { message = "reads what", finding = "stream-race" }
+//
+// [[tool.crosswire.faults]]
+// name = "no-wait-for-sums"
+// signature = { message = "reads what", finding = "stream-race" }
+//
+// [[tool.crosswire.faults]]
+// name = "no-wait-to-free-gradients"
+// signature = { message = "uses freed memory", finding = "stream-race" }
 // ///
 #include <c10/core/StreamGuard.h>
 #include <c10/core/impl/VirtualGuardImpl.h>
@@ -125,6 +137,17 @@ TEST_F(ChangingStreams, GradientsAreNotReducedEarly) {
     return gradients_of(parallel(x_), model->parameters())[0].cpu();
   });
   EXPECT_CLOSE(found, expected);
+}
+
+TEST_F(ChangingStreams, BucketsThatLeaveDuringBackwardAreNeitherReadEarlyNorFreedInUse) {
+  const auto model = make_on<Probed>(gpu(0));
+  const Tensors expected = gradients_of(model->forward(x_), model->parameters());
+  DataParallel parallel(model, {.devices = DeviceList{0, 1}, .gradient_bucket_bytes = 1});
+  for (int step = 0; step < 3; ++step) {
+    const Tensors found = gradients_of(parallel(x_), model->parameters());
+    reuse_memory_of(c10::impl::VirtualGuardImpl(accelerator_type()).getStream(gpu(1)));
+    expect_all_close(found, expected);
+  }
 }
 
 }  // namespace crosswire::cases

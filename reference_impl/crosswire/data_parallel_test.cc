@@ -128,7 +128,8 @@ TEST(Mirror, AlignsItsCopiesAndTakesAnyLayout) {
                              at::rand({kBucketBytes / 4 + 1}, gpu(0))};
   Tensors copies;
   for (size_t j = 0; j < originals.size(); ++j) copies.push_back(at::empty({0}));
-  detail::Mirror mirror({0, 1}, std::vector<std::string>(originals.size()), originals, {copies});
+  detail::Mirror mirror({0, 1}, std::vector<std::string>(originals.size()), originals, {copies},
+ kBucketBytes);
   EXPECT_TRUE(mirror.refresh(false));
   for (const size_t j : {0, 1, 2, 5, 6, 7}) originals[j].add_(1);
   EXPECT_FALSE(mirror.refresh(false));

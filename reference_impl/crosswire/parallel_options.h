@@ -25,6 +25,8 @@ struct ParallelOptions {
   // Replays each replica's training step as CUDA graphs. The module is traced, so it must suit
   // `compile`, and it keeps a step's memory between steps.
   bool capture = false;
+  // Gradients leave their device during the backward pass, whenever this many bytes are ready.
+  size_t gradient_bucket_bytes = size_t{25} << 20U;
 };
 
 }  // namespace crosswire

@@ -39,7 +39,10 @@ enum class Wait : std::uint8_t {
   kForConstants,
   kToFreeConstants,
   kForPoints,
+  kForBucket,
   kForGradients,
+  kForSums,
+  kToFreeGradients,
   kForCapturedMemory
 };
 

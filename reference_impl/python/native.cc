@@ -48,10 +48,13 @@ struct StopWorkers {
   }
 };
 
-void run_tasks(Workers& workers, size_t count, const py::function& task, bool in_turn) {
+void run_tasks(Workers& workers, size_t count, const py::function& task, bool in_turn,
+               const Mirror* mirror) {
   const py::gil_scoped_release unlocked;
   const auto call = [&](size_t replica) {
     thread_local const PythonThread thread;
+    std::optional<detail::GradientRoute::FirstReplica> first;
+    if (mirror && replica == 0 && count > 1) first.emplace(mirror->route());
     const py::gil_scoped_acquire locked;
     task(replica);
   };
@@ -68,18 +71,16 @@ class PythonGraph final : public detail::CudaGraph {
     PyGILState_Release(state);
   }
 
-  void capture(c10::function_ref<void()> work, const CudaGraph* earlier) override {
+  void begin(const CudaGraph* earlier) override {
     const py::gil_scoped_acquire locked;
     graph_ = py::module_::import("torch.cuda").attr("CUDAGraph")().release();
     const auto* other = static_cast<const PythonGraph*>(earlier);
-    graph_.attr("capture_begin")(other ? other->graph_.attr("pool")() : py::none(), "thread_local");
-    try {
-      const py::gil_scoped_release unlocked;
-      work();
-    } catch (...) {
-      graph_.attr("capture_end")();
-      throw;
-    }
+    graph_.attr("capture_begin")(other ? other->graph_.attr("pool")() : py::none(),
+                                 other ? "relaxed" : "thread_local");
+  }
+
+  void end() override {
+    const py::gil_scoped_acquire locked;
     graph_.attr("capture_end")();
   }
 
@@ -130,9 +131,9 @@ void define(py::module_& module) {
 
   py::class_<Mirror>(module, "Mirror")
       .def(py::init([](const Indices& indices, std::vector<std::string> names, Tensors originals,
-                       std::vector<Tensors> copies) {
+                       std::vector<Tensors> copies, size_t bucket_bytes) {
         return Mirror(devices_at(indices), std::move(names), std::move(originals),
-                      std::move(copies));
+                      std::move(copies), bucket_bytes);
       }))
       .def("refresh", wrap_pybind_function_no_gil(
                           [](Mirror& mirror, bool frozen) { return mirror.refresh(frozen); }))

@@ -190,7 +190,8 @@ def compare(seed, count, backend, capture=False):
     devices = list(range(count))
     theirs = derive(nn.DataParallel)(copy.deepcopy(model), devices)
     options = backend and {"backend": backend}
-    ours = derive(crosswire.DataParallel)(model, devices, compile=options, capture=capture)
+    cap = [None, 0, 1e-4][seed % 3]  # One bucket, one for each parameter, or a few.
+    ours = derive(crosswire.DataParallel)(model, devices, compile=options, capture=capture, bucket_cap_mb=cap)
     # torch.compile has no double backward through AOTAutograd.
     sessions = [Session(one, seed, backend in (False, "eager")) for one in (ours, theirs)]
     history = []

@@ -120,6 +120,28 @@ def test_a_write_to_the_input_is_not_lost():
     assert sum("it writes to" in str(one.message) for one in said) == 1
 
 
+@pytest.mark.parametrize(
+    ("capture", "work"), [(False, "TanhBackward0"), (True, "crosswire::CapturedStage")]
+)
+def test_gradients_leave_before_the_backward_pass_ends(capture, work):
+    torch._dynamo.reset()
+    layers = [layer for _ in range(4) for layer in (nn.Linear(4, 4), nn.Tanh())]
+    model, x = nn.Sequential(*layers).cuda(), torch.randn(6, 4, device="cuda")
+    expected = torch.autograd.grad(model(x).sum(), list(model.parameters()))
+    layer = 20 * 4 / 2**20
+    parallel = crosswire.DataParallel(model, [0, 1], None, 0, EAGER, capture, layer)
+    for _ in range(3):
+        parallel(x).sum().backward()
+    loss = parallel(x).sum()
+    with torch.autograd.profiler.profile() as profile:
+        assert_close(torch.autograd.grad(loss, list(model.parameters())), expected)
+    events = sorted(profile.function_events, key=lambda event: event.time_range.start)
+    packs = [event for event in events if event.name == "crosswire::PackGradients"]
+    marks = {packs[0].name: "p", work: "w"}
+    order = "".join(marks.get(one.name, "") for one in events if one.thread == packs[0].thread)
+    assert order.endswith("pwpwpwp")
+
+
 def test_capture_needs_a_compiler():
     with pytest.raises(ValueError, match="expected compile with capture"):
         crosswire.DataParallel(nn.Linear(4, 2), compile=False, capture=True)

@@ -280,3 +280,9 @@ def test_a_process_exits_with_the_module_alive_and_after_a_fork(visible):
     environment = {**os.environ, "CUDA_VISIBLE_DEVICES": visible}
     output = subprocess.check_output([sys.executable, "-c", script], env=environment, timeout=300)
     assert output.split() == [b"4", b"0"]
+
+
+@pytest.mark.parametrize("size", [-1, float("nan")])
+def test_a_bucket_needs_a_size(size):
+    with pytest.raises(ValueError, match="expected a size in MiB for bucket_cap_mb"):
+        DataParallel(nn.Linear(4, 4), bucket_cap_mb=size)

@@ -34,38 +34,36 @@ class TorchGraph final : public CudaGraph {
   TorchGraph& operator=(const TorchGraph&) = delete;
   ~TorchGraph() override { destroy_(object_.data()); }
 
-  void capture(c10::function_ref<void()> work, const CudaGraph* earlier) override {
-    const Device device = current_index();
-    const at::Tensor scrap = at::empty({1}, device.get());
+  void begin(const CudaGraph* earlier) override {
+    scrap_ = at::empty({1}, Device(current_index()).get());
     begin_(object_.data(), earlier ? static_cast<const TorchGraph*>(earlier)->pool_ : Pool(),
-           kThisThreadOnly);
-    try {
-      work();
-    } catch (...) {
-      abandon(gpu::native_handle(current_stream(device)), scrap);
-      throw;
-    }
+           earlier ? kRelaxed : kThisThreadOnly);
+  }
+
+  void end() override {
     end_(object_.data());
     pool_ = get_pool_(object_.data());
+  }
+
+  // If a spoilt capture ends with an error, LibTorch leaves its allocator and generator capturing
+  // for good. So it is given a sound one to end.
+  void abandon() override {
+    void* stream = gpu::native_handle(current_stream(scrap_.device()));
+    void* graph = nullptr;
+    gpu::Function<void*, void**>("cuStreamEndCapture").attempt(stream, &graph);
+    if (graph) gpu::Function<void*>("cuGraphDestroy").attempt(graph);
+    gpu::Function<void*, int>("cuStreamBeginCapture_v2")(stream, kThisThreadOnly);
+    scrap_.zero_();  // It warns of an empty one.
+    end_(object_.data());
   }
 
   void replay() override { replay_(object_.data()); }
 
  private:
   using Pool = std::pair<unsigned long long, unsigned long long>;  // NOLINT(google-runtime-int)
-  // cudaStreamCaptureModeThreadLocal. The other replicas go on working meanwhile.
+  // Of cudaStreamCaptureMode. With either, the other replicas go on working meanwhile.
   static constexpr int kThisThreadOnly = 1;
-
-  // If a spoilt capture ends with an error, LibTorch leaves its allocator and generator capturing
-  // for good. So it is given a sound one to end.
-  void abandon(void* stream, const at::Tensor& scrap) {
-    void* graph = nullptr;
-    gpu::Function<void*, void**>("cuStreamEndCapture").attempt(stream, &graph);
-    if (graph) gpu::Function<void*>("cuGraphDestroy").attempt(graph);
-    gpu::Function<void*, int>("cuStreamBeginCapture_v2")(stream, kThisThreadOnly);
-    scrap.zero_();  // It warns of an empty one.
-    end_(object_.data());
-  }
+  static constexpr int kRelaxed = 2;
 
   void (*begin_)(void*, Pool, int) =
       graph_method<void(void*, Pool, int)>("13capture_beginESt4pairIyyE21cudaStreamCaptureMode");
@@ -74,6 +72,7 @@ class TorchGraph final : public CudaGraph {
   void (*replay_)(void*) = graph_method<void(void*)>("6replayEv");
   void (*destroy_)(void*) = graph_method<void(void*)>("D1Ev");
   Pool pool_;
+  at::Tensor scrap_;
   // Many times its size in any release.
   alignas(std::max_align_t) std::array<std::byte, 8192> object_ = {};
 };

@@ -1,19 +1,22 @@
 #pragma once
 
-#include <c10/util/FunctionRef.h>
-
 #include <memory>
 
 namespace crosswire::detail {
 
-// The work that a function puts on the current stream, which must not be a default one.
+// The work that is put on the current stream, which must not be a default one, from begin to end.
+// None of it runs meanwhile.
 class CudaGraph {
  public:
   virtual ~CudaGraph() = default;
 
-  // Nothing runs. If it throws, the stream is as it was. With `earlier`, which then always runs
-  // first, the two share the memory that they free.
-  virtual void capture(c10::function_ref<void()> work, const CudaGraph* earlier) = 0;
+  // With `earlier`, which then always runs first, the two share the memory that they free. Only
+  // then may another thread end it.
+  virtual void begin(const CudaGraph* earlier) = 0;
+  virtual void end() = 0;
+  // In place of end, after an error. It leaves the stream as it was.
+  virtual void abandon() { end(); }
+
   // On the current stream.
   virtual void replay() = 0;
 };

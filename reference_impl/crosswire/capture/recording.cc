@@ -6,14 +6,15 @@
 #include <c10/core/StreamGuard.h>
 #include <c10/util/ScopeExit.h>
 #include <torch/csrc/autograd/autograd.h>
+#include <torch/csrc/autograd/graph_task.h>
 #include <torch/csrc/autograd/saved_variable.h>
 #include <torch/csrc/autograd/variable.h>
 
 #include <algorithm>
-#include <map>
 #include <mutex>
 
 #include "crosswire/compat.h"
+#include "crosswire/parallel/gradient_route.h"
 #include "crosswire/plain_tensors.h"
 #include "crosswire/seams.h"
 #include "crosswire/streams.h"
@@ -50,32 +51,6 @@ Tensors differentiate(const Tensors& outputs, const Tensors& gradients, const Te
   return results;
 }
 
-// Copies of the gradients, each with its leaf's strides, in one buffer for each dtype.
-Tensors packed(const Tensors& gradients, const Tensors& leaves) {
-  constexpr int64_t kAlignment = 16;  // Elements, which suits vectorised optimisers in any dtype.
-  std::map<at::ScalarType, int64_t> lengths;
-  std::vector<int64_t> offsets(gradients.size());
-  for (size_t j = 0; j < gradients.size(); ++j) {
-    if (!gradients[j].defined()) continue;
-    TORCH_CHECK(is_ordinary(gradients[j]), "a gradient is sparse");
-    int64_t& length = lengths[gradients[j].scalar_type()];
-    offsets[j] =
-        std::exchange(length, length + (gradients[j].numel() / kAlignment + 1) * kAlignment);
-  }
-  std::map<at::ScalarType, at::Tensor> buffers;
-  Tensors copies(gradients.size());
-  for (size_t j = 0; j < gradients.size(); ++j) {
-    if (!gradients[j].defined()) continue;
-    const at::ScalarType dtype = gradients[j].scalar_type();
-    at::Tensor& buffer = buffers[dtype];
-    if (!buffer.defined()) buffer = at::empty({lengths[dtype]}, gradients[j].options());
-    const at::Tensor model = at::empty_like(leaves[j], at::kMeta);
-    copies[j] = untracked_alias(buffer, model.sizes(), model.strides(), offsets[j]);
-    copies[j].copy_(gradients[j]);
-  }
-  return copies;
-}
-
 }  // namespace
 
 // One replay of the forward pass. It lives as long as a backward pass can need it.
@@ -94,7 +69,57 @@ struct Recording::Call {
   }
 };
 
-// Stands for the private autograd graph from `leaves` to `outputs`, in the caller's graph.
+// Replays a stage of the backward pass after the first. Autograd runs it once the buckets of the
+// stage before have left. Its input, and its last output, only say that a replay is under way.
+class Recording::LaterStage final : public torch::autograd::Node {
+ public:
+  LaterStage(torch::autograd::edge_list&& edges, std::shared_ptr<Call> call, size_t stage)
+      : Node(UINT64_MAX - 1, std::move(edges)), call_(std::move(call)), stage_(stage) {}
+
+  // The edge to the second stage, or none. `edges` are those of all the inputs.
+  static torch::autograd::Edge chain(const torch::autograd::edge_list& edges,
+                                     const std::shared_ptr<Call>& call) {
+    const BackwardGraphs& graphs = call->recording->backward_;
+    torch::autograd::Edge next;
+    for (size_t stage = graphs.stages() - 1; stage > 0; --stage) {
+      torch::autograd::edge_list own(edges.size());
+      for (size_t j = 0; j < edges.size(); ++j) {
+        if (graphs.gives(stage, j)) own[j] = edges[j];
+      }
+      own.push_back(next);
+      const compat::NodePointer node = compat::make_node<LaterStage>(std::move(own), call, stage);
+      next = {node, node->add_input_metadata(call->recording->baton_)};
+    }
+    return next;
+  }
+
+  std::string name() const override { return "crosswire::CapturedStage"; }
+
+  void release_variables() override {
+    const std::scoped_lock lock(mutex_);
+    call_.reset();
+  }
+
+ protected:
+  Tensors apply(Tensors&& baton) override {
+    const std::scoped_lock lock(mutex_);
+    if (!baton[0].defined()) return Tensors(num_outputs());
+    TORCH_CHECK(call_, torch::autograd::ERR_BACKWARD_TWICE);
+    Recording& recording = *call_->recording;
+    TORCH_CHECK(recording.replaying_for_ == torch::autograd::get_current_graph_task_id(),
+                "crosswire: expected one backward pass at a time through a captured step");
+    Tensors results = recording.backward_.replay(stage_);
+    results.push_back(baton[0]);
+    return results;
+  }
+
+ private:
+  std::shared_ptr<Call> call_;
+  size_t stage_;
+};
+
+// Stands for the private autograd graph from `leaves` to `outputs`, in the caller's graph. After
+// the leaves' edges it may have one to a later stage.
 class Recording::Backward final : public torch::autograd::Node {
  public:
   Backward(torch::autograd::edge_list&& edges, std::shared_ptr<Call> call, Tensors leaves,
@@ -139,7 +164,9 @@ class Recording::Backward final : public torch::autograd::Node {
     const std::vector<size_t> changed = call_->changed_inputs();
     const bool is_first_order = leaves_.size() == recording.leaves_.size();
     if (is_first_order && changed.empty() && recording.is_captured_backward(gradients)) {
-      return recording.replay_backward(gradients);
+      Tensors results = recording.replay_backward(gradients);
+      results.push_back(recording.baton_);
+      return results;
     }
 
     // Autograd then objects to a changed input if, and only if, it saved that one.
@@ -151,13 +178,16 @@ class Recording::Backward final : public torch::autograd::Node {
     };
     shift_versions(1);
     const auto restore = c10::make_scope_exit([&] { shift_versions(-1); });
-    return apply_eagerly(std::move(gradients), recording.own_stream_);
+    Tensors results = apply_eagerly(std::move(gradients), recording.own_stream_);
+    results.resize(num_outputs());
+    return results;
   }
 
  private:
   Tensors apply_eagerly(Tensors gradients, c10::Stream own) {
     const bool create_graph = c10::GradMode::is_enabled();
     torch::autograd::edge_list edges = next_edges();
+    edges.resize(leaves_.size());
     Tensors leaves = leaves_;
     for (at::Tensor& gradient : gradients) {
       if (!create_graph) break;
@@ -216,15 +246,22 @@ Recording::Recording(const StepFunction& function, const Tensors& inputs, Addres
       own_stream_(c10::impl::VirtualGuardImpl(accelerator_type())
                       .getStreamFromGlobalPool(inputs[0].device())),
       last_stream_(current_stream(inputs[0].device())),
-      settings_(compat::kernel_settings()) {
+      settings_(compat::kernel_settings()),
+      baton_(at::empty({0}, at::device(inputs[0].device()).dtype(at::kFloat))) {
   // PyTorch allows one capture at a time in a process.
   static std::mutex turn;
   const std::scoped_lock lock(turn);
   order_streams(last_stream_, own_stream_);
   const c10::StreamGuard current(own_stream_);
-  forward_->capture([&] { capture_forward(function, inputs); }, nullptr);
-  const ModesGuard as_in_backward({.grad = false});
-  backward_->capture([&] { capture_backward(differentiated); }, forward_.get());
+  forward_->begin(nullptr);
+  try {
+    capture_forward(function, inputs);
+  } catch (...) {
+    forward_->abandon();
+    throw;
+  }
+  forward_->end();
+  capture_backward(inputs, differentiated);
   order_streams(own_stream_, last_stream_);
 }
 
@@ -245,11 +282,16 @@ void Recording::capture_forward(const StepFunction& function, const Tensors& inp
   }
 }
 
-void Recording::capture_backward(const std::vector<bool>& differentiated) {
-  for (size_t k = 0; k < outputs_.size(); ++k) {
-    output_gradients_.push_back(differentiated.at(k) ? at::empty_like(outputs_[k]) : at::Tensor());
-  }
-  input_gradients_ = packed(differentiate(outputs_, output_gradients_, leaves_, false), leaves_);
+void Recording::capture_backward(const Tensors& inputs, const std::vector<bool>& differentiated) {
+  const ModesGuard as_in_backward({.grad = false});
+  const auto work = [&] {
+    for (size_t k = 0; k < outputs_.size(); ++k) {
+      output_gradients_.push_back(differentiated.at(k) ? at::empty_like(outputs_[k])
+                                                       : at::Tensor());
+    }
+    return differentiate(outputs_, output_gradients_, leaves_, false);
+  };
+  backward_.capture(work, leaves_, inputs, *forward_);
 }
 
 bool Recording::is_at_addresses_of(const Tensors& inputs) const {
@@ -280,7 +322,9 @@ Tensors Recording::replay(const Tensors& inputs) {
     call->versions.push_back(input._version());
   }
   pending_ = call;
-  return Backward::publish(torch::autograd::collect_next_edges(inputs), call, leaves_, outputs_);
+  torch::autograd::edge_list edges = GradientRoute::edges_to(inputs);
+  edges.push_back(LaterStage::chain(edges, call));
+  return Backward::publish(std::move(edges), call, leaves_, outputs_);
 }
 
 bool Recording::is_captured_backward(const Tensors& gradients) const {
@@ -297,20 +341,8 @@ Tensors Recording::replay_backward(const Tensors& gradients) {
   for (size_t k = 0; k < gradients.size(); ++k) {
     if (output_gradients_[k].defined()) output_gradients_[k].copy_(gradients[k]);
   }
-  backward_->replay();
-  std::map<at::ScalarType, at::Tensor> buffers;
-  Tensors results;
-  for (const at::Tensor& own : input_gradients_) {
-    results.emplace_back();
-    if (!own.defined()) continue;
-    at::Tensor& buffer = buffers[own.scalar_type()];
-    if (!buffer.defined()) {
-      const auto length = static_cast<int64_t>(own.storage().nbytes()) / own.element_size();
-      buffer = untracked_alias(own, length, 1, -own.storage_offset()).clone();
-    }
-    results.back() = untracked_alias(buffer, own.sizes(), own.strides(), own.storage_offset());
-  }
-  return results;
+  replaying_for_ = torch::autograd::get_current_graph_task_id();
+  return backward_.replay(0);
 }
 
 }  // namespace crosswire::detail

@@ -1,4 +1,4 @@
-// A function's forward and backward passes as two CUDA graphs.
+// A function's forward and backward passes as CUDA graphs.
 //
 // The function ran on private leaves, and the autograd graph that it made there is kept. A replay
 // refills what that graph saved. So a backward pass that is not the captured one, such as a double
@@ -7,9 +7,10 @@
 
 #include <c10/core/Stream.h>
 
+#include <atomic>
 #include <functional>
 
-#include "crosswire/capture/cuda_graph.h"
+#include "crosswire/capture/backward_graphs.h"
 #include "crosswire/tensors.h"
 
 namespace crosswire::detail {
@@ -49,6 +50,7 @@ class Recording : public std::enable_shared_from_this<Recording> {
 
  private:
   class Backward;
+  class LaterStage;
   struct Call;
 
   // The inputs' own storages, without the hold that would make their replicas seem to be in use.
@@ -67,7 +69,7 @@ class Recording : public std::enable_shared_from_this<Recording> {
   };
 
   void capture_forward(const StepFunction& function, const Tensors& inputs);
-  void capture_backward(const std::vector<bool>& differentiated);
+  void capture_backward(const Tensors& inputs, const std::vector<bool>& differentiated);
   bool is_captured_backward(const Tensors& gradients) const;
   Tensors replay_backward(const Tensors& gradients);
 
@@ -76,15 +78,15 @@ class Recording : public std::enable_shared_from_this<Recording> {
   c10::Stream own_stream_;
   c10::Stream last_stream_;
   std::unique_ptr<CudaGraph> forward_ = make_cuda_graph();
-  std::unique_ptr<CudaGraph> backward_ = make_cuda_graph();
+  BackwardGraphs backward_;
   std::vector<int64_t> settings_;
+  at::Tensor baton_;  // What one stage of the backward pass hands to the next.
+  std::atomic<int> replaying_for_ = -1;  // Autograd's number for that pass.
 
   Tensors leaves_;
   std::vector<size_t> written_;  // Positions of inputs.
   Tensors outputs_;
   Tensors output_gradients_;
-  // Views of a few large buffers, so that one copy of each takes them all out of the graph.
-  Tensors input_gradients_;
   std::weak_ptr<Call> pending_;
 };
 

@@ -10,7 +10,6 @@
 
 #include "crosswire/comm.h"
 #include "crosswire/parallel/buckets.h"
-#include "crosswire/parallel/gradient_route.h"
 #include "crosswire/plain_tensors.h"
 #include "crosswire/seams.h"
 #include "crosswire/streams.h"
@@ -40,11 +39,12 @@ bool Mirror::Shape::fits(const at::Tensor& tensor) const {
 }
 
 Mirror::Mirror(DeviceList devices, std::vector<std::string> names, Tensors originals,
-               std::vector<Tensors> copies)
+               std::vector<Tensors> copies, size_t gradient_bucket_bytes)
     : devices_(std::move(devices)),
       names_(std::move(names)),
       originals_(std::move(originals)),
-      copies_(std::move(copies)) {
+      copies_(std::move(copies)),
+      gradient_bucket_bytes_(gradient_bucket_bytes) {
   TORCH_INTERNAL_ASSERT(copies_.size() + 1 == devices_.size() &&
                         names_.size() == originals_.size());
   for (const Tensors& row : copies_) TORCH_INTERNAL_ASSERT(row.size() == originals_.size());
@@ -104,6 +104,7 @@ void Mirror::lay_out() {
   shapes_.clear();
   transfers_.clear();
   loose_.clear();
+  route_ = {};  // It would keep the originals' accumulators, which know their old types.
   for (const Tensors& row : copies_) {
     for (const at::Tensor& copy : row) copy.unsafeGetTensorImpl()->set_autograd_meta(nullptr);
   }
@@ -129,7 +130,7 @@ void Mirror::lay_out() {
     if (first == first_mention.end() || first->second == j) continue;
     for (const Tensors& row : copies_) row[j].set_data(row[first->second]);
   }
-  route_gradients(originals_, devices_[0], copies_);
+  route_ = GradientRoute(originals_, devices_[0], copies_, gradient_bucket_bytes_);
 
   for (const at::Tensor& original : originals_) shapes_.emplace_back(original);
   for (const Tensors& row : copies_) {

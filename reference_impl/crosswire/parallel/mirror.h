@@ -3,6 +3,7 @@
 #include <c10/core/Stream.h>
 
 #include "crosswire/device.h"
+#include "crosswire/parallel/gradient_route.h"
 #include "crosswire/tensors.h"
 
 namespace crosswire::detail {
@@ -17,7 +18,7 @@ class Mirror {
   // `originals` belong on devices[0]. copies[i][j] stands for originals[j] on devices[i + 1];
   // what it holds now is dropped. An original may be listed twice, and its copies are then tied.
   Mirror(DeviceList devices, std::vector<std::string> names, Tensors originals,
-         std::vector<Tensors> copies);
+         std::vector<Tensors> copies, size_t gradient_bucket_bytes);
 
   // Copies the values, unless this call and the last are both `frozen`.
   // Either way the copies are then safe to read on each device's current stream.
@@ -31,6 +32,8 @@ class Mirror {
   bool is_in_use() const { return laid_out_ && count_holders() > idle_holders_; }
   // Takes the present holders for ones that never read the copies.
   void mark_idle() { idle_holders_ = count_holders(); }
+
+  const GradientRoute& route() const { return route_; }
 
  private:
   // What must not change under the buffers and the gradients' route.
@@ -59,7 +62,9 @@ class Mirror {
   std::vector<std::string> names_;
   Tensors originals_;
   std::vector<Tensors> copies_;
+  size_t gradient_bucket_bytes_;
 
+  GradientRoute route_;
   std::vector<Shape> shapes_;  // Of the originals, then of each device's copies.
   std::vector<Transfer> transfers_;
   std::vector<size_t> loose_;  // Originals that are not one dense block, and are sent singly.

@@ -55,6 +55,7 @@ Replicas::Replicas(std::shared_ptr<Module> original, const ParallelOptions& opti
       output_device_(rules().output_device(options.output_device, devices_)),
       factory_(options.make_replica),
       captures_(options.capture),
+      gradient_bucket_bytes_(options.gradient_bucket_bytes),
       workers_(devices_) {
   TORCH_CHECK_VALUE(original_, "crosswire: expected a module to replicate, got a null pointer");
 }
@@ -69,6 +70,8 @@ std::vector<Tensors> Replicas::apply(const std::vector<Tensors>& inputs, const C
   workers_.run(inputs.size(), [&](size_t i) {
     Module& module = rules().module_to_run(*original_, *replicas_[i].modules[0]);
     if (Observer* watcher = observer()) watcher->replica_called(*original_, module, i, devices_[i]);
+    std::optional<GradientRoute::FirstReplica> first;
+    if (i == 0 && inputs.size() > 1) first.emplace(mirror_->route());
     outputs[i] = captures ? step_of(i, module).call(inputs[i]) : call(module, inputs[i]);
   });
   return outputs;
@@ -149,7 +152,7 @@ void Replicas::build(Contents original) {
       if (is_plain(copy)) copy.set_data(at::empty({0}, copy.options()));
     }
   }
-  mirror_.emplace(devices_, std::move(names), replicas_[0].tensors, std::move(copies));
+  mirror_.emplace(devices_, std::move(names), replicas_[0].tensors, std::move(copies), gradient_bucket_bytes_);
 }
 
 Replicas::Contents Replicas::make_replica(const std::vector<std::string>& names) const {

@@ -53,6 +53,7 @@ class Replicas {
   Device output_device_;
   ReplicaFactory factory_;
   bool captures_;
+  size_t gradient_bucket_bytes_;
 
   std::mutex mutex_;
   const Call* call_ = nullptr;  // The one that is under way.

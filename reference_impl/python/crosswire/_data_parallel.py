@@ -27,8 +27,11 @@ class DataParallel(nn.DataParallel):  # type: ignore[misc]
 
     A device is an int, a string or a torch.device; with no index it is the current one.
     `compile` is True, False, or the keyword arguments for torch.compile. With `capture`, a
-    training step's compiled graphs are replayed as CUDA graphs.
+    training step's compiled graphs are replayed as CUDA graphs. Gradients leave their device
+    during the backward pass, in buckets of `bucket_cap_mb` MiB.
     """
+
+    _bucket_bytes = 25 << 20
 
     def __init__(
         self,
@@ -38,6 +41,7 @@ class DataParallel(nn.DataParallel):  # type: ignore[misc]
         dim: int = 0,
         compile: bool | Mapping[str, Any] = True,
         capture: bool = False,
+        bucket_cap_mb: float | None = None,
     ) -> None:
         nn.Module.__init__(self)
         if not isinstance(module, nn.Module):
@@ -47,6 +51,13 @@ class DataParallel(nn.DataParallel):  # type: ignore[misc]
                 f"crosswire.DataParallel: expected a list of devices, got {device_ids!r}; "
                 f"put it in brackets"
             )
+        if bucket_cap_mb is not None:
+            if not 0 <= bucket_cap_mb < 2**40:
+                raise ValueError(
+                    f"crosswire.DataParallel: expected a size in MiB for bucket_cap_mb, "
+                    f"got {bucket_cap_mb!r}"
+                )
+            self._bucket_bytes = int(bucket_cap_mb * 2**20)
         self.module = module
         self.dim = dim
         options = compile if isinstance(compile, Mapping) else {} if compile else None
@@ -76,7 +87,7 @@ class DataParallel(nn.DataParallel):  # type: ignore[misc]
             module.to(self.src_device_obj)
         else:
             _compiling.refuse_cuda_graphs(module)
-        self._runner = Runner(list(self.device_ids), self._options)
+        self._current_runner()
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         if not self.device_ids:
@@ -123,7 +134,7 @@ class DataParallel(nn.DataParallel):  # type: ignore[misc]
 
     def _current_runner(self) -> Runner:
         if not self._runner or self._runner.devices != self.device_ids:
-            self._runner = Runner(list(self.device_ids), self._options)
+            self._runner = Runner(list(self.device_ids), self._options, self._bucket_bytes)
         return self._runner
 
     def freeze(self) -> "DataParallel":

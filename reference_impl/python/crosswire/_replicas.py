@@ -83,14 +83,14 @@ class Replicas:
     """The first shares the original's tensors. As in nn.DataParallel, an attribute that a replica
     assigns reaches neither the original nor the next step."""
 
-    def __init__(self, devices: list[int]) -> None:
+    def __init__(self, devices: list[int], bucket_bytes: int) -> None:
         self.roots: list[nn.Module] = []
-        self._devices = devices
+        self._devices, self._bucket_bytes = devices, bucket_bytes
         self._original: nn.Module | None = None
         self._modules: list[nn.Module] = []
         self._tensors: list[torch.Tensor] = []
         self._twins: list[dict[int, Any]] = [{} for _ in devices]
-        self._mirror: _native.Mirror | None = None
+        self.mirror: _native.Mirror | None = None
         self._of_original = self._of_replicas = _Snapshot([])
         self._storages: list[torch.UntypedStorage] = []
         self._claim: weakref.ref[_Claim] | None = None
@@ -106,7 +106,7 @@ class Replicas:
     def are_in_use(self) -> bool:
         """Whether a backward pass that is still to come needs them as they are."""
         claim = self._claim and self._claim()
-        return bool((claim and claim.is_open) or (self._mirror and self._mirror.is_in_use()))
+        return bool((claim and claim.is_open) or (self.mirror and self.mirror.is_in_use()))
 
     def update(self, original: nn.Module, frozen: bool) -> bool:
         """Returns whether more has changed than the tensors' values."""
@@ -117,18 +117,18 @@ class Replicas:
                 self._make_twins(original)
             self._copy_attributes()
             self._original = original
-        assert self._mirror
-        is_laid_out_anew = self._mirror.refresh(frozen)
+        assert self.mirror
+        is_laid_out_anew = self.mirror.refresh(frozen)
         if is_laid_out_anew:
             # Tracing gives a storage a Python object, which would then count as a user for good.
             copies = (twins[id(one)] for twins in self._twins[1:] for one in self._tensors)
             self._storages = [copy.untyped_storage() for copy in copies if _is_plain(copy)]
-            self._mirror.mark_idle()
+            self.mirror.mark_idle()
         return is_laid_out_anew or changed
 
     def expire(self) -> None:
-        if self._mirror:
-            self._mirror.expire()
+        if self.mirror:
+            self.mirror.expire()
 
     def _make_twins(self, original: nn.Module) -> None:
         """Keeps those that exist, so that what was compiled for them stays valid."""
@@ -149,9 +149,9 @@ class Replicas:
                 all_twins.append(twins)
 
         listed = list(tensors.values())
-        if not self._mirror or list(map(id, listed)) != list(map(id, self._tensors)):
+        if not self.mirror or list(map(id, listed)) != list(map(id, self._tensors)):
             copies = [[twins[id(tensor)] for tensor in listed] for twins in all_twins[1:]]
-            self._mirror = _native.Mirror(self._devices, list(tensors), listed, copies)
+            self.mirror = _native.Mirror(self._devices, list(tensors), listed, copies, self._bucket_bytes)
         # Holding the originals keeps their ids from being reused.
         self._modules, self._tensors, self._twins = list(modules.values()), listed, all_twins
         self.roots = [twins[id(original)] for twins in all_twins]

@@ -28,13 +28,14 @@ class _Set:
 
 
 class Runner:
-    def __init__(self, devices: list[int], compile_options: Mapping[str, Any] | None) -> None:
+    def __init__(self, devices: list[int], compile_options: Mapping[str, Any] | None, bucket_bytes: int) -> None:
         self.devices = devices
+        self._bucket_bytes = bucket_bytes
         self.turn = threading.RLock()
         self._workers = _native.Workers(devices)
         self._callers = [_compiling.make_caller(i, compile_options) for i in range(len(devices))]
         self._always_compiles = compile_options is not None
-        self._current = _Set(Replicas(devices))
+        self._current = _Set(Replicas(devices, bucket_bytes))
         self._sets = [self._current]
         self._calls = 0
         self._is_settled = False  # Frozen, and copied since.
@@ -61,7 +62,7 @@ class Runner:
         self._calls += 1
         free = next((one for one in self._sets if not one.replicas.are_in_use()), None)
         if free is None:
-            self._sets.append(free := _Set(Replicas(self.devices)))
+            self._sets.append(free := _Set(Replicas(self.devices, self._bucket_bytes)))
         free.last_call = self._calls
         # A set that is dropped lives on in any graph that holds it.
         oldest = self._calls - _IDLE_CALLS_BEFORE_DROPPING
@@ -111,7 +112,7 @@ class Runner:
         with _compiling.compiling_backward_now() if in_turn else contextlib.nullcontext():
             # Recent releases keep the compiler's settings in context variables.
             contexts = [contextvars.copy_context() for _ in inputs]
-            self._workers.run(len(inputs), task, in_turn)
+            self._workers.run(len(inputs), task, in_turn, self._current.replicas.mirror)
         if errors:
             errors[min(errors)].reraise()
         return outputs
