@@ -1,5 +1,6 @@
 """`pytest --crosswire`, on a suite that was written for two GPUs."""
 
+import re
 from xml.etree import ElementTree
 
 import pytest
@@ -138,3 +139,84 @@ def test_a_fixtures_gap_skips_all_its_users_and_xfail_marks_a_finding_as_expecte
     assert (outcome.status, outcome.report["results"][0]["tests_skipped"]) == (0, 4), (
         outcome.console
     )
+
+
+MIXES = """\
+import gc, io, sys, pytest, torch
+import torch.nn.functional as F
+
+def loaded():
+    file = io.BytesIO()
+    torch.save(torch.ones(1, 2, 2), file)
+    return torch.load(io.BytesIO(file.getvalue()), map_location="cuda:0")
+
+def gradient():
+    leaf = torch.ones(1, 2, 2, device="cuda", requires_grad=True)
+    leaf.exp().sum().backward()
+    return leaf.grad
+
+MAKERS = {
+    "factory": lambda: torch.empty(1, 2, 2, device="cuda"),
+    "moved": lambda: torch.ones(1, 2, 2).cuda(),
+    "unboxed": lambda: (torch.ones(1, 2, 2, device="cuda")
+                        * 2),
+    "empty": lambda: torch.ones(0, 2, 2, device="cuda"),
+    "loaded": loaded,
+    "gradient": gradient,
+}
+USES = {"kernel": lambda a, b: b + a, "composite": lambda a, b: F.scaled_dot_product_attention(b, a, b)}
+
+@pytest.fixture(autouse=True)
+def free_what_the_last_failure_holds():
+    for name in "last_exc", "last_value", "last_traceback":
+        vars(sys).pop(name, None)
+    gc.collect()
+    assert torch.cuda.memory_allocated(1) == 0
+
+@pytest.mark.parametrize("use", USES)
+@pytest.mark.parametrize("maker", MAKERS)
+def test_mix(maker, use):
+    first = MAKERS[maker]()
+    view = first[:]
+    USES[use](view, torch.ones(view.shape, device="cuda:1"))
+
+def test_how_it_was_watched():
+    from crosswire_probes import _native
+    print("at the door:", _native.watch_every_operator())
+"""
+
+
+def test_a_suite_that_is_watched_at_the_door_gets_the_same_findings(tmp_path, monkeypatch):
+    (tmp_path / "test_it.py").write_text(MIXES)
+    texts = []
+    for is_at_door in True, False:
+        if not is_at_door:
+            monkeypatch.setenv("RANK", "0")
+        done = run_pytest(tmp_path, "--crosswire", "--crosswire-devices=emulated", "-s")
+        assert f"at the door: {is_at_door}" in done.stdout
+        results = [text for name, (_, text) in outcomes(tmp_path).items() if "mix" in name]
+        texts.append([re.sub(r"(?s).*(?=cross-device-op)", "", text) for text in results])
+    assert texts[0] == texts[1]
+    assert [text.count("made at") for text in texts[0]] == [1] * 12, texts[0]
+
+
+LATE_RANK = """\
+import subprocess, sys, torch
+import torch.distributed as dist
+
+def test_it(tmp_path):
+    early = torch.ones(4).to({device!r})
+    join = f"init_process_group('gloo', 'file://{{tmp_path}}/store', world_size=2, rank=%d)"
+    other = f"import torch.distributed as d; d.{{join % 0}}; d.barrier()"
+    with subprocess.Popen([sys.executable, "-c", other]):
+        eval("dist." + join % 1)
+        dist.barrier()
+        dist.destroy_process_group()
+"""
+
+
+@pytest.mark.parametrize(("device", "status"), [("cuda", 125), ("cuda:1", 0)])
+def test_a_rank_that_the_door_could_have_misjudged_is_no_pass(tmp_path, device, status):
+    (tmp_path / "test_it.py").write_text(LATE_RANK.format(device=device))
+    done = run_pytest(tmp_path, "--crosswire", "--crosswire-devices=emulated")
+    assert (done.returncode, "set RANK" in done.stdout) == (status, bool(status)), done.stdout

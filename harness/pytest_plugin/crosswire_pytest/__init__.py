@@ -41,6 +41,8 @@ def pytest_load_initial_conftests(early_config: Any) -> None:
         if option.crosswire_shift:
             shift = importlib.import_module("crosswire_pytest.shift").Shift(early_config, watch)
             early_config.pluginmanager.register(shift, "crosswire-shift")
+        elif "CROSSWIRE_PROBES" in os.environ:
+            importlib.import_module("crosswire_probes").lighten_probes()
 
 
 def pytest_configure(config: Any) -> None:
