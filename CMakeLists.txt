@@ -6,6 +6,7 @@ project(crosswire VERSION 0.1.0 LANGUAGES CXX)
 option(CROSSWIRE_HARNESS "Build the crosswire command" ON)
 set(CROSSWIRE_PYTHON "" CACHE FILEPATH "Build the runtime for this interpreter's PyTorch")
 set(CROSSWIRE_CASES "" CACHE STRING "The sources of the C++ cases to build")
+option(CROSSWIRE_FEW_HEADERS "Leave most of ATen's headers out of the runtime" OFF)
 option(CROSSWIRE_TESTS "Build the project's own tests" OFF)
 option(CROSSWIRE_GPU_TESTS "Add those that need a GPU" OFF)
 
@@ -37,6 +38,11 @@ if(CROSSWIRE_PYTHON)
   # Their time goes on pybind11's templates, and little of a run is spent in them.
   target_compile_options(crosswire-worker PRIVATE -O0)
   target_compile_options(crosswire_emulated_native PRIVATE -O1)
+  if(CROSSWIRE_FEW_HEADERS)
+    foreach(target crosswire_emulated crosswire_emulated_native crosswire_probes_native)
+      target_include_directories(${target} PRIVATE fixtures/few_headers)
+    endforeach()
+  endif()
   if(CROSSWIRE_HARNESS)
     # The tests use the ones that the harness builds.
     set_target_properties(crosswire-worker crosswire_emulated_native crosswire_probes_native

@@ -20,6 +20,8 @@
 namespace crosswire {
 namespace {
 
+constexpr const char* kRuntimeComponent = "runtime";
+
 // Each part is tagged and sized, so that two different keys never join to the same text.
 std::string tagged(std::string_view tag, std::string_view value) {
   return fmt::format("{} {}\n{}\n", tag, value.size(), value);
@@ -95,16 +97,27 @@ void build_part(const Part& part, const Python& python, const fs::path& compiler
       fmt::format("-DCMAKE_MAKE_PROGRAM={}", build_tools().make_program),
       "-DCMAKE_CXX_COMPILER=" + compiler.string(),
       "-DCMAKE_BUILD_TYPE=Release",
-      "-DCMAKE_CXX_FLAGS_RELEASE=-O2 -DNDEBUG",
+      // Warnings and the compiler's garbage collection would take a tenth of the time.
+      "-DCMAKE_CXX_FLAGS_RELEASE=-O2 -DNDEBUG -w --param=ggc-min-heapsize=1000000",
       "-DCMAKE_UNITY_BUILD=ON",
       "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0",
       "-DCROSSWIRE_HARNESS=OFF",
       "-DCROSSWIRE_PYTHON=" + python.executable.string(),
       "-DCROSSWIRE_CASES="};
   configure.insert(configure.end(), part.definitions.begin(), part.definitions.end());
-  run_cmake(part, configure, variables, log);
   const auto jobs = std::to_string(std::max(1U, std::thread::hardware_concurrency()));
-  run_cmake(part, {"--build", build, "--target", part.target, "--parallel", jobs}, variables, log);
+  const auto compile = [&](const char* few_headers) {
+    configure.push_back(fmt::format("-DCROSSWIRE_FEW_HEADERS={}", few_headers));
+    run_cmake(part, configure, variables, log);
+    run_cmake(part, {"--build", build, "--target", part.target, "--parallel", jobs}, variables, log);
+  };
+  try {
+    compile("ON");
+  } catch (const BuildFailure&) {
+    if (part.component != kRuntimeComponent) throw;
+    fmt::print(stderr, "crosswire: trying again with all of LibTorch's headers\n");
+    compile("OFF");
+  }
   const fs::path draft = build / "installed";
   fs::remove_all(draft);
   run_cmake(part, {"--install", build, "--component", part.component, "--prefix", draft}, variables,
@@ -170,7 +183,7 @@ fs::path ensure_runtime(const Python& python, const fs::path& compiler,
                         const Variables& variables) {
   const Part runtime{"the emulator, probes and worker",
                      "all",
-                     "runtime",
+                     kRuntimeComponent,
                      {"fixtures", "harness/pytest_plugin", "reference_impl/python/crosswire"}};
   return ensure_part(runtime, python, compiler, variables);
 }
