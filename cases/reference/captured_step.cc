@@ -73,7 +73,8 @@ class CapturedSteps : public testing::Test {
   size_t start(Probed::Body body = {}, const DeviceList& devices = {0, 1}) {
     model_ = make_on<Probed>(gpu(0), std::move(body));
     weights_ = model_->parameters();
-    parallel_.emplace(model_, ParallelOptions{.devices = devices, .capture = true, .gradient_bucket_bytes = 1});
+    parallel_.emplace(
+        model_, ParallelOptions{.devices = devices, .capture = true, .gradient_bucket_bytes = 1});
     size_t replays = 0;
     for (int step = 0; step < 5; ++step) {
       const at::Tensor x = batch();

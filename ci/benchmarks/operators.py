@@ -45,6 +45,11 @@ def with_race_detector(make: Callable[..., Step], *arguments: object) -> Step:
     return make(*arguments)
 
 
+def as_in_a_suite(make: Callable[..., Step], *arguments: object) -> Step:
+    importlib.import_module("crosswire_probes").lighten_probes()
+    return make(*arguments)
+
+
 @functools.cache
 def warmed(make: Callable[..., Step], *arguments: object) -> Step:
     step = make(*arguments)
@@ -73,7 +78,7 @@ def setting(**variables: str) -> Callable[..., table.Measure]:
 def main(events: str) -> None:
     table.stay_on_one_core()
     plain, unwatched, detecting = setting(CROSSWIRE_PROVIDER=""), setting(), setting()
-    watched = setting(CROSSWIRE_EVENTS=events, CROSSWIRE_PROBES="1")
+    watched, at_door = (setting(CROSSWIRE_EVENTS=events, CROSSWIRE_PROBES="1") for _ in range(2))
     provider = os.environ["CROSSWIRE_PROVIDER"]
     table.heading()
     for name, calls, make in (
@@ -89,6 +94,8 @@ def main(events: str) -> None:
         table.compare(
             f"{name}, probes on", "Probes off", watched(calls, make, "cuda:1"), on_device, ROUNDS
         )
+        in_suite = at_door(calls, as_in_a_suite, make, "cuda:1")
+        table.compare(f"{name}, probes at the door", "Probes off", in_suite, on_device, ROUNDS)
 
 
 if __name__ == "__main__":

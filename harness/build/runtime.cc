@@ -88,28 +88,20 @@ void build_part(const Part& part, const Python& python, const fs::path& compiler
   const fs::path log = build.string() + ".log";
   // One translation unit for each library, as LibTorch's headers are most of the cost.
   std::vector<std::string> configure = {
-      "-S",
-      source_root(),
-      "-B",
-      build,
-      "-G",
-      build_tools().generator,
+      "-S", source_root(), "-B", build, "-G", build_tools().generator,
       fmt::format("-DCMAKE_MAKE_PROGRAM={}", build_tools().make_program),
-      "-DCMAKE_CXX_COMPILER=" + compiler.string(),
-      "-DCMAKE_BUILD_TYPE=Release",
+      "-DCMAKE_CXX_COMPILER=" + compiler.string(), "-DCMAKE_BUILD_TYPE=Release",
       // Warnings and the compiler's garbage collection would take a tenth of the time.
       "-DCMAKE_CXX_FLAGS_RELEASE=-O2 -DNDEBUG -w --param=ggc-min-heapsize=1000000",
-      "-DCMAKE_UNITY_BUILD=ON",
-      "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0",
-      "-DCROSSWIRE_HARNESS=OFF",
-      "-DCROSSWIRE_PYTHON=" + python.executable.string(),
-      "-DCROSSWIRE_CASES="};
+      "-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0", "-DCROSSWIRE_HARNESS=OFF",
+      "-DCROSSWIRE_PYTHON=" + python.executable.string(), "-DCROSSWIRE_CASES="};
   configure.insert(configure.end(), part.definitions.begin(), part.definitions.end());
   const auto jobs = std::to_string(std::max(1U, std::thread::hardware_concurrency()));
   const auto compile = [&](const char* few_headers) {
     configure.push_back(fmt::format("-DCROSSWIRE_FEW_HEADERS={}", few_headers));
     run_cmake(part, configure, variables, log);
-    run_cmake(part, {"--build", build, "--target", part.target, "--parallel", jobs}, variables, log);
+    run_cmake(part, {"--build", build, "--target", part.target, "--parallel", jobs}, variables,
+              log);
   };
   try {
     compile("ON");

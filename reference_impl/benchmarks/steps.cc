@@ -33,7 +33,7 @@ double median(std::vector<double> values) {
 void time_in_turn(benchmark::State& state, const DeviceList& devices, std::vector<Side> sides) {
   const py::gil_scoped_release unlocked;
   for (const Side& side : sides) {
-    for (int i = 0; i < (side.name == "captured" ? 3 : 1); ++i) side.step();
+    for (int i = 0; i < (side.name.starts_with("captured") ? 3 : 1); ++i) side.step();
   }
   for ([[maybe_unused]] auto round : state) {
     for (Side& side : sides) {
@@ -91,6 +91,10 @@ void step(benchmark::State& state) {
                              {"one_half", step_of([&] { return model->forward(half); })}};
   DataParallel captured(model, {.devices = devices, .capture = true});
   if (training) sides.push_back({"captured", step_of([&] { return captured(batch); })});
+  // Its gradients leave only after the backward pass.
+  DataParallel at_end(model,
+                      {.devices = devices, .capture = true, .gradient_bucket_bytes = SIZE_MAX});
+  if (training) sides.push_back({"captured_at_end", step_of([&] { return at_end(batch); })});
 #ifdef CROSSWIRE_LIBTORCH_CUDA
   const std::vector<at::Device> plain(devices.begin(), devices.end());
   sides.push_back({"libtorch", step_of([&] {

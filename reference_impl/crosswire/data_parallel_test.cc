@@ -129,7 +129,7 @@ TEST(Mirror, AlignsItsCopiesAndTakesAnyLayout) {
   Tensors copies;
   for (size_t j = 0; j < originals.size(); ++j) copies.push_back(at::empty({0}));
   detail::Mirror mirror({0, 1}, std::vector<std::string>(originals.size()), originals, {copies},
- kBucketBytes);
+                        kBucketBytes);
   EXPECT_TRUE(mirror.refresh(false));
   for (const size_t j : {0, 1, 2, 5, 6, 7}) originals[j].add_(1);
   EXPECT_FALSE(mirror.refresh(false));

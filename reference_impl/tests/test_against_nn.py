@@ -191,7 +191,9 @@ def compare(seed, count, backend, capture=False):
     theirs = derive(nn.DataParallel)(copy.deepcopy(model), devices)
     options = backend and {"backend": backend}
     cap = [None, 0, 1e-4][seed % 3]  # One bucket, one for each parameter, or a few.
-    ours = derive(crosswire.DataParallel)(model, devices, compile=options, capture=capture, bucket_cap_mb=cap)
+    ours = derive(crosswire.DataParallel)(
+        model, devices, compile=options, capture=capture, bucket_cap_mb=cap
+    )
     # torch.compile has no double backward through AOTAutograd.
     sessions = [Session(one, seed, backend in (False, "eager")) for one in (ours, theirs)]
     history = []

@@ -34,7 +34,8 @@ Tensors packed(const Tensors& gradients, const Tensors& leaves) {
   for (size_t j = 0; j < gradients.size(); ++j) {
     if (!gradients[j].defined()) continue;
     Buffer& buffer = buffers[gradients[j].scalar_type()];
-    if (!buffer.memory.defined()) buffer.memory = at::empty({buffer.length}, gradients[j].options());
+    if (!buffer.memory.defined())
+      buffer.memory = at::empty({buffer.length}, gradients[j].options());
     const at::Tensor model = at::empty_like(leaves[j], at::kMeta);
     copies[j] = untracked_alias(buffer.memory, model.sizes(), model.strides(), offsets[j]);
     if (is_plain(gradients[j]) && gradients[j].strides() == model.strides()) {

@@ -80,7 +80,7 @@ class Recording : public std::enable_shared_from_this<Recording> {
   std::unique_ptr<CudaGraph> forward_ = make_cuda_graph();
   BackwardGraphs backward_;
   std::vector<int64_t> settings_;
-  at::Tensor baton_;  // What one stage of the backward pass hands to the next.
+  at::Tensor baton_;                     // What one stage of the backward pass hands to the next.
   std::atomic<int> replaying_for_ = -1;  // Autograd's number for that pass.
 
   Tensors leaves_;

@@ -7,6 +7,9 @@
 
 namespace crosswire::detail {
 
+// For a module's tensors. Each transfer makes two devices wait for each other, so few are best.
+inline constexpr size_t kTransferBytes = size_t{64} << 20U;
+
 // Positions in a list of tensors.
 using Bucket = std::vector<size_t>;
 

@@ -156,7 +156,7 @@ class ReduceGradients final : public autograd::Node {
     }
     if (terms.empty()) return Tensors(1);
     const c10::MultiStreamGuard ready(streams);
-    return {Parcel::of(reduce_add(terms, home_), own, std::move(parcels))};
+    return {Parcel::of(reduce_add(terms, home_, kTransferBytes), own, std::move(parcels))};
   }
 
  private:
@@ -167,7 +167,7 @@ class ReduceGradients final : public autograd::Node {
 // In memory of the current stream's, which is what an optimiser expects.
 Tensors copies_of(const Tensors& tensors) {
   Tensors copies(tensors.size());
-  for (const Bucket& bucket : plan_buckets({&tensors, 1}, kBucketBytes)) {
+  for (const Bucket& bucket : plan_buckets({&tensors, 1}, kTransferBytes)) {
     const at::Tensor joined = join(bucket, tensors);
     if (!joined.defined()) continue;
     separate(bucket, bucket.size() == 1 ? joined.clone() : joined, tensors, copies);

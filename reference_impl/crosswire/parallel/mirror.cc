@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "crosswire/comm.h"
 #include "crosswire/parallel/buckets.h"
 #include "crosswire/plain_tensors.h"
 #include "crosswire/seams.h"
@@ -122,7 +121,7 @@ void Mirror::lay_out() {
       placed[j] = originals_[j];
     }
   }
-  for (const Bucket& bucket : plan_buckets({&placed, 1}, kBucketBytes)) {
+  for (const Bucket& bucket : plan_buckets({&placed, 1}, kTransferBytes)) {
     if (placed[bucket[0]].defined()) lay_out_transfer(bucket);
   }
   for (size_t j = 0; j < originals_.size(); ++j) {

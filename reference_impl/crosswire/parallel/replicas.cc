@@ -152,7 +152,8 @@ void Replicas::build(Contents original) {
       if (is_plain(copy)) copy.set_data(at::empty({0}, copy.options()));
     }
   }
-  mirror_.emplace(devices_, std::move(names), replicas_[0].tensors, std::move(copies), gradient_bucket_bytes_);
+  mirror_.emplace(devices_, std::move(names), replicas_[0].tensors, std::move(copies),
+                  gradient_bucket_bytes_);
 }
 
 Replicas::Contents Replicas::make_replica(const std::vector<std::string>& names) const {

@@ -151,7 +151,9 @@ class Replicas:
         listed = list(tensors.values())
         if not self.mirror or list(map(id, listed)) != list(map(id, self._tensors)):
             copies = [[twins[id(tensor)] for tensor in listed] for twins in all_twins[1:]]
-            self.mirror = _native.Mirror(self._devices, list(tensors), listed, copies, self._bucket_bytes)
+            self.mirror = _native.Mirror(
+                self._devices, list(tensors), listed, copies, self._bucket_bytes
+            )
         # Holding the originals keeps their ids from being reused.
         self._modules, self._tensors, self._twins = list(modules.values()), listed, all_twins
         self.roots = [twins[id(original)] for twins in all_twins]

@@ -28,7 +28,9 @@ class _Set:
 
 
 class Runner:
-    def __init__(self, devices: list[int], compile_options: Mapping[str, Any] | None, bucket_bytes: int) -> None:
+    def __init__(
+        self, devices: list[int], compile_options: Mapping[str, Any] | None, bucket_bytes: int
+    ) -> None:
         self.devices = devices
         self._bucket_bytes = bucket_bytes
         self.turn = threading.RLock()
