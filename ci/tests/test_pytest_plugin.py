@@ -164,7 +164,10 @@ MAKERS = {
     "loaded": loaded,
     "gradient": gradient,
 }
-USES = {"kernel": lambda a, b: b + a, "composite": lambda a, b: F.scaled_dot_product_attention(b, a, b)}
+USES = {
+    "kernel": lambda a, b: b + a,
+    "composite": lambda a, b: F.scaled_dot_product_attention(b, a, b),
+}
 
 @pytest.fixture(autouse=True)
 def free_what_the_last_failure_holds():
@@ -177,6 +180,7 @@ def free_what_the_last_failure_holds():
 @pytest.mark.parametrize("maker", MAKERS)
 def test_mix(maker, use):
     first = MAKERS[maker]()
+    younger = [torch.ones(1, device="cuda") for _ in range(40 * (use == "kernel"))]
     view = first[:]
     USES[use](view, torch.ones(view.shape, device="cuda:1"))
 
