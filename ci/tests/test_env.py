@@ -3,8 +3,10 @@
 import fcntl
 import json
 import os
+import sys
 
 import pytest
+import torch
 
 from driver import ROOT, crosswire
 
@@ -50,3 +52,9 @@ def test_prune_leaves_a_cache_that_is_in_use(env, tmp_path):
         fcntl.flock(lock, fcntl.LOCK_SH)
         assert env("prune").returncode == 125
     assert folders(tmp_path) == before
+
+
+def test_inductor_s_shared_builds_are_a_release_s_and_are_held_while_in_use():
+    script = 'folder=${CROSSWIRE_HEADER_DIR%/*}; flock -n "$folder" true; echo $? "${folder##*/}"'
+    done = crosswire("exec", "--python", sys.executable, "--", "sh", "-c", script)
+    assert done.stdout == f"1 torch-{torch.__version__}-inductor\n"

@@ -46,6 +46,15 @@ Machine machine_for(const EnvironmentChoice& choice) {
   return choice.provider == kEmulated ? Machine() : survey_machine();
 }
 
+// It is named as the release's other folders are, so that it is counted and removed with them.
+fs::path hold_inductor_folder(const Python& python) {
+  fs::path folder =
+      cache_root() / "builds" / fmt::format("torch-{}-inductor", python.torch_version);
+  std::error_code read_only;
+  while (!hold(folder) && !read_only) fs::create_directories(folder, read_only);
+  return folder;
+}
+
 // Gives the variables what sitecustomize.py, load_provider.h and the split library look for.
 void add_provider(const Environment& environment, const EnvironmentChoice& choice,
                   Variables& variables) {
@@ -60,8 +69,9 @@ void add_provider(const Environment& environment, const EnvironmentChoice& choic
   variables["CROSSWIRE_TRITON_LIBRARY"] = library_folder() / "libcrosswire_triton.so";
   variables["CROSSWIRE_DEVICE_COUNT"] = std::to_string(environment.devices);
   variables["CROSSWIRE_TORCH_LIBRARY"] = environment.python.torch_root / "lib/libtorch_cpu.so";
-  variables["CROSSWIRE_HEADER_DIR"] = cache_root() / "headers";
-  variables["CROSSWIRE_KERNEL_DIR"] = cache_root() / "kernels";
+  const fs::path shared_builds = hold_inductor_folder(environment.python);
+  variables["CROSSWIRE_HEADER_DIR"] = shared_builds / "headers";
+  variables["CROSSWIRE_KERNEL_DIR"] = shared_builds / "kernels";
   if (choice.memory && provider.has(Capability::kRealCuda)) {
     throw UsageError("--memory is the emulated provider's option; add --devices emulated");
   }
