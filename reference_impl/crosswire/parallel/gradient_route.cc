@@ -227,6 +227,14 @@ class DeliverGradients final : public autograd::Node {
   std::vector<Bucket> buckets_;
 };
 
+Tensors trained_in(const Tensors& row, const Tensors& originals) {
+  Tensors trained;
+  for (size_t j = 0; j < row.size(); ++j) {
+    if (originals[j].requires_grad()) trained.push_back(row[j]);
+  }
+  return trained;
+}
+
 // From the last tensor to the first, which is mostly the order in which their gradients come.
 std::vector<Bucket> in_order_of_backward(const Tensors& tensors, size_t bucket_bytes) {
   std::vector<Bucket> buckets;
@@ -246,14 +254,7 @@ std::vector<Bucket> in_order_of_backward(const Tensors& tensors, size_t bucket_b
 
 GradientRoute::GradientRoute(const Tensors& originals, Device home,
                              const std::vector<Tensors>& copies, size_t bucket_bytes) {
-  const auto trained_in = [&](const Tensors& row) {
-    Tensors trained;
-    for (size_t j = 0; j < row.size(); ++j) {
-      if (originals[j].requires_grad()) trained.push_back(row[j]);
-    }
-    return trained;
-  };
-  const Tensors trained = trained_in(originals);
+  const Tensors trained = trained_in(originals, originals);
   if (trained.empty() || copies.empty()) return;
   const std::vector<Bucket> buckets = in_order_of_backward(trained, bucket_bytes);
   const bool several = buckets.size() > 1;
@@ -262,7 +263,7 @@ GradientRoute::GradientRoute(const Tensors& originals, Device home,
 
   std::vector<Tensors> rows;
   for (const Tensors& row : copies) {
-    if (rules().returns_gradients(row[0].device())) rows.push_back(trained_in(row));
+    if (rules().returns_gradients(row[0].device())) rows.push_back(trained_in(row, originals));
   }
   for (const Bucket& bucket : buckets) {
     const compat::NodePointer reduce =
