@@ -51,7 +51,9 @@ def _is_plain(tensor: torch.Tensor) -> bool:
 def _placeholder(original: torch.Tensor, device: torch.device) -> torch.Tensor:
     """For the mirror to fill."""
     data = torch.empty(0, device=device) if _is_plain(original) else original.detach().to(device)
-    return nn.Parameter(data, False) if isinstance(original, nn.Parameter) else data
+    # Before 2.5 Dynamo registers a parameter again, which is refused for one with a history.
+    stays_parameter = isinstance(original, nn.Parameter) and torch.__version__ >= "2.5"
+    return nn.Parameter(data, False) if stays_parameter else data
 
 
 def _check_replicable(modules: dict[str, nn.Module], tensors: dict[str, torch.Tensor]) -> None:
