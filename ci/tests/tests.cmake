@@ -75,6 +75,7 @@ foreach(name page schemas searches slurm)
   crosswire_slow_test(${name} ${PROJECT_SOURCE_DIR}/ci/scripts/slow_python ${CROSSWIRE_PYTHON} ${pytest} ci/tests/slow/test_${name}.py)
 endforeach()
 crosswire_slow_test(field ${CROSSWIRE_PYTHON} ${pytest} ci/tests/slow/test_field.py)
+crosswire_slow_test(reference-on-oldest ${crosswire} run reference --torch 2.3.1 --devices emulated)
 crosswire_slow_test(reference-python
   ${crosswire} exec ${environment} --count 3 -- ${CROSSWIRE_PYTHON} ${pytest} -m slow reference_impl/tests)
 
