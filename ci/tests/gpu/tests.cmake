@@ -54,11 +54,15 @@ crosswire_gpu_test(compute-sanitizer 1
 set_tests_properties(gpu/compute-sanitizer PROPERTIES FAIL_REGULAR_EXPRESSION "SKIPPED;0 tests")
 
 set_tests_properties(faults command/test_library PROPERTIES PROCESSORS 4)
-set_tests_properties(gpu/cases gpu/faults gpu/four-devices gpu/ranks gpu/reference-python PROPERTIES COST 400)
 
 file(GLOB suites CONFIGURE_DEPENDS ci/tests/gpu/test_*.py)
 foreach(suite ${suites})
   get_filename_component(name ${suite} NAME_WE)
   crosswire_gpu_test(${name} 2 ${CROSSWIRE_PYTHON} ${pytest} -rsP ${suite})
 endforeach()
-set_tests_properties(gpu/test_own_code PROPERTIES COST 400)
+
+# The longest start first. Shift and streams are long because they mostly run one program at a time.
+set_tests_properties(gpu/shift gpu/streams PROPERTIES PROCESSORS 2)
+set_tests_properties(gpu/cases gpu/faults gpu/four-devices gpu/ranks gpu/shift gpu/streams
+  gpu/test_own_code gpu/test_races PROPERTIES COST 600)
+set_tests_properties(gpu/reference-python gpu/test_launch_check PROPERTIES COST 400)
