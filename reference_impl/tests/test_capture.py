@@ -1,7 +1,9 @@
 """Captured training steps, against the same wrapper with no capture."""
 
+import collections
 import contextlib
 import copy
+import threading
 import warnings
 
 import crosswire
@@ -13,13 +15,17 @@ from torch.testing import assert_close
 EAGER = {"backend": "eager"}
 
 
-def replays_in(output):
+def nodes_of(output):
     pending, seen = [output.grad_fn], set()
     while pending:
         if (node := pending.pop()) is not None and node not in seen:
             seen.add(node)
             pending += [following for following, _ in node.next_functions]
-    return sum(node.name() == "crosswire::CapturedBackward" for node in seen)
+    return seen
+
+
+def replays_in(output):
+    return sum(node.name() == "crosswire::CapturedBackward" for node in nodes_of(output))
 
 
 def train(model, options=EAGER, rows=(6,) * 5, around=contextlib.nullcontext):
@@ -133,12 +139,12 @@ def test_gradients_leave_before_the_backward_pass_ends(capture, work):
     for _ in range(3):
         parallel(x).sum().backward()
     loss = parallel(x).sum()
-    with torch.autograd.profiler.profile() as profile:
-        assert_close(torch.autograd.grad(loss, list(model.parameters())), expected)
-    events = sorted(profile.function_events, key=lambda event: event.time_range.start)
-    packs = [event for event in events if event.name == "crosswire::PackGradients"]
-    marks = {packs[0].name: "p", work: "w"}
-    order = "".join(marks.get(one.name, "") for one in events if one.thread == packs[0].thread)
+    marks, threads = {"crosswire::PackGradients": "p", work: "w"}, collections.defaultdict(list)
+    for node in nodes_of(loss):
+        if mark := marks.get(node.name()):
+            node.register_prehook(lambda _, mark=mark: threads[threading.get_ident()].append(mark))
+    assert_close(torch.autograd.grad(loss, list(model.parameters())), expected)
+    (order,) = ["".join(seen) for seen in threads.values() if "p" in seen]
     assert order.endswith("pwpwpwp")
 
 
