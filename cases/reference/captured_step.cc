@@ -15,6 +15,10 @@
 // signature = { message = "does not require grad" }
 //
 // [[tool.crosswire.faults]]
+// name = "capture-ignores-other-backward"
+// signature = { message = "wrong interrupted" }
+//
+// [[tool.crosswire.faults]]
 // name = "capture-ignores-pending-backward"
 // signature = { message = "wrong of_first_call" }
 //
@@ -46,6 +50,20 @@
 
 namespace crosswire::cases {
 
+// Runs `work` the first time that autograd reaches its node.
+class Interruption final : public torch::autograd::FunctionPreHook {
+ public:
+  explicit Interruption(std::function<void()> work) : work_(std::move(work)) {}
+
+  Tensors operator()(const Tensors& gradients) override {
+    if (const auto work = std::exchange(work_, nullptr)) work();
+    return gradients;
+  }
+
+ private:
+  std::function<void()> work_;
+};
+
 class CapturedSteps : public testing::Test {
  protected:
   void SetUp() override {
@@ -53,18 +71,23 @@ class CapturedSteps : public testing::Test {
     stand_in_for_cuda_graphs();
   }
 
-  static size_t replays_in(const at::Tensor& output) {
-    std::set<const torch::autograd::Node*> replays;
-    std::vector<const torch::autograd::Node*> pending = {output.grad_fn().get()};
+  static std::set<torch::autograd::Node*> nodes_in(const at::Tensor& output,
+                                                   std::string_view name) {
+    std::set<torch::autograd::Node*> found;
+    std::vector<torch::autograd::Node*> pending = {output.grad_fn().get()};
     while (!pending.empty()) {
-      const torch::autograd::Node* node = pending.back();
+      torch::autograd::Node* node = pending.back();
       pending.pop_back();
-      if (node->name() == "crosswire::CapturedBackward") replays.insert(node);
+      if (node->name() == name) found.insert(node);
       for (const torch::autograd::Edge& edge : node->next_edges()) {
         if (edge.function) pending.push_back(edge.function.get());
       }
     }
-    return replays.size();
+    return found;
+  }
+
+  static size_t replays_in(const at::Tensor& output) {
+    return nodes_in(output, "crosswire::CapturedBackward").size();
   }
 
   static at::Tensor batch() { return random_on(gpu(0), {6, 4}); }
@@ -159,6 +182,29 @@ TEST_F(CapturedSteps, GradientsCanBeDifferentiatedAndRetained) {
   const at::Tensor y = (*parallel_)(x);
   ASSERT_EQ(replays_in(y), 2);
   expect_all_close(second_order(y), second_order(model_->forward(x)));
+}
+
+TEST_F(CapturedSteps, ABackwardPassMayComeBetweenTheStagesOfAnother) {
+  ASSERT_EQ(start(), 2);
+  const at::Tensor x = batch();
+  const at::Tensor y = (*parallel_)(x);
+  const auto retained = [&](const at::Tensor& loss) {
+    return torch::autograd::grad({loss}, weights_, {}, /*retain_graph=*/true);
+  };
+  const at::Tensor other_loss = y.exp().sum();
+  Tensors inner;
+  const auto stages = nodes_in(y, "crosswire::CapturedStage");
+  ASSERT_EQ(stages.size(), 1);
+  (*stages.begin())->add_pre_hook(std::make_unique<Interruption>([&] {
+    inner = retained(other_loss);
+  }));
+  const Tensors outer = retained(y.sin().sum());
+  const Tensors expected = gradients_of(model_->forward(x), weights_);
+  for (size_t j = 0; j < outer.size(); ++j) {
+    const at::Tensor& interrupted = outer[j];
+    EXPECT_CLOSE(interrupted, expected[j]);
+  }
+  expect_all_close(inner, retained(model_->forward(x).exp().sum()));
 }
 
 TEST_F(CapturedSteps, OnlyAChangeToWhatWasSavedStopsTheBackwardPass) {

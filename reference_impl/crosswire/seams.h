@@ -54,7 +54,8 @@ enum class Condition : std::uint8_t {
   kAddresses,
   kIdle,
   kVersions,
-  kKindOfBackward
+  kKindOfBackward,
+  kSameBackward
 };
 
 // Each decision that some framework once got wrong, made rightly. A fault overrides one.

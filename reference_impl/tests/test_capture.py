@@ -5,6 +5,7 @@ import contextlib
 import copy
 import threading
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import crosswire
 import pytest
@@ -126,18 +127,24 @@ def test_a_write_to_the_input_is_not_lost():
     assert sum("it writes to" in str(one.message) for one in said) == 1
 
 
+def in_four_stages(options, capture):
+    """A wrapper with a bucket for each layer, after three steps, and its module and input."""
+    torch._dynamo.reset()
+    layers = [layer for _ in range(4) for layer in (nn.Linear(4, 4), nn.Tanh())]
+    model, x = nn.Sequential(*layers).cuda(), torch.randn(6, 4, device="cuda")
+    layer = 20 * 4 / 2**20
+    parallel = crosswire.DataParallel(model, [0, 1], None, 0, options, capture, layer)
+    for _ in range(3):
+        parallel(x).sum().backward()
+    return parallel, model, x
+
+
 @pytest.mark.parametrize(
     ("capture", "work"), [(False, "TanhBackward0"), (True, "crosswire::CapturedStage")]
 )
 def test_gradients_leave_before_the_backward_pass_ends(capture, work):
-    torch._dynamo.reset()
-    layers = [layer for _ in range(4) for layer in (nn.Linear(4, 4), nn.Tanh())]
-    model, x = nn.Sequential(*layers).cuda(), torch.randn(6, 4, device="cuda")
+    parallel, model, x = in_four_stages(EAGER, capture)
     expected = torch.autograd.grad(model(x).sum(), list(model.parameters()))
-    layer = 20 * 4 / 2**20
-    parallel = crosswire.DataParallel(model, [0, 1], None, 0, EAGER, capture, layer)
-    for _ in range(3):
-        parallel(x).sum().backward()
     loss = parallel(x).sum()
     marks, threads = {"crosswire::PackGradients": "p", work: "w"}, collections.defaultdict(list)
     for node in nodes_of(loss):
@@ -146,6 +153,36 @@ def test_gradients_leave_before_the_backward_pass_ends(capture, work):
     assert_close(torch.autograd.grad(loss, list(model.parameters())), expected)
     (order,) = ["".join(seen) for seen in threads.values() if "p" in seen]
     assert order.endswith("pwpwpwp")
+
+
+@pytest.mark.parametrize("options", [EAGER, True], ids=["eager", "inductor"])
+def test_a_backward_pass_may_come_between_the_stages_of_another(options):
+    parallel, model, x = in_four_stages(options, capture=True)
+
+    def gradients(loss):
+        return torch.autograd.grad(loss, list(model.parameters()), retain_graph=True)
+
+    y = parallel(x)
+    waiting, inner = [y.exp().sum()], []
+    stages = {node for node in nodes_of(y) if node.name() == "crosswire::CapturedStage"}
+    last = next(one for one in stages if stages.isdisjoint(dict(one.next_functions)))
+    last.register_prehook(lambda _: inner.extend(gradients(waiting.pop())) if waiting else None)
+    assert_close(gradients(y.sin().sum()), gradients(model(x).sin().sum()))
+    assert_close(inner, gradients(model(x).exp().sum()))
+
+
+def test_threads_may_run_backward_passes_through_one_step():
+    parallel, model, x = in_four_stages(EAGER, capture=True)
+
+    def gradients(y, power):
+        loss = y.pow(power).sum()
+        return torch.autograd.grad(loss, list(model.parameters()), retain_graph=True)
+
+    y, powers = parallel(x), [1, 2, 3, 4] * 8
+    assert replays_in(y) == 2
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(lambda power: gradients(y, power), powers))
+    assert_close(found, [gradients(model(x), power) for power in powers])
 
 
 def test_capture_needs_a_compiler():

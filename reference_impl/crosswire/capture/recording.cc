@@ -1,6 +1,5 @@
 #include "crosswire/capture/recording.h"
 
-#include <ATen/ops/empty.h>
 #include <ATen/ops/empty_like.h>
 #include <ATen/ops/empty_strided.h>
 #include <c10/core/StreamGuard.h>
@@ -70,25 +69,33 @@ struct Recording::Call {
 };
 
 // Replays a stage of the backward pass after the first. Autograd runs it once the buckets of the
-// stage before have left. Its input, and its last output, only say that a replay is under way.
+// stage before have left. Its inputs, and its last outputs, are the gradients that the pass began
+// with. They are undefined if it ran kernel by kernel.
 class Recording::LaterStage final : public torch::autograd::Node {
  public:
   LaterStage(torch::autograd::edge_list&& edges, std::shared_ptr<Call> call, size_t stage)
       : Node(UINT64_MAX - 1, std::move(edges)), call_(std::move(call)), stage_(stage) {}
 
-  // The edge to the second stage, or none. `edges` are those of all the inputs.
-  static torch::autograd::Edge chain(const torch::autograd::edge_list& edges,
-                                     const std::shared_ptr<Call>& call) {
+  // Each output's edge to the second stage, if there is one. `edges` are those of all the inputs.
+  static torch::autograd::edge_list chain(const torch::autograd::edge_list& edges,
+                                          const std::shared_ptr<Call>& call) {
     const BackwardGraphs& graphs = call->recording->backward_;
-    torch::autograd::Edge next;
+    const Tensors& gradients = call->recording->output_gradients_;
+    torch::autograd::edge_list next(gradients.size());
     for (size_t stage = graphs.stages() - 1; stage > 0; --stage) {
       torch::autograd::edge_list own(edges.size());
       for (size_t j = 0; j < edges.size(); ++j) {
         if (graphs.gives(stage, j)) own[j] = edges[j];
       }
-      own.push_back(next);
+      own.insert(own.end(), next.begin(), next.end());
       const compat::NodePointer node = compat::make_node<LaterStage>(std::move(own), call, stage);
-      next = {node, node->add_input_metadata(call->recording->baton_)};
+      for (size_t k = 0; k < gradients.size(); ++k) {
+        if (gradients[k].defined()) {
+          next[k] = {node, node->add_input_metadata(gradients[k])};
+        } else {
+          node->add_input_metadata(Node::undefined_input());
+        }
+      }
     }
     return next;
   }
@@ -101,16 +108,11 @@ class Recording::LaterStage final : public torch::autograd::Node {
   }
 
  protected:
-  Tensors apply(Tensors&& baton) override {
+  Tensors apply(Tensors&& gradients) override {
     const std::scoped_lock lock(mutex_);
-    if (!baton[0].defined()) return Tensors(num_outputs());
+    if (std::ranges::none_of(gradients, &at::Tensor::defined)) return Tensors(num_outputs());
     TORCH_CHECK(call_, torch::autograd::ERR_BACKWARD_TWICE);
-    Recording& recording = *call_->recording;
-    TORCH_CHECK(recording.replaying_for_ == torch::autograd::get_current_graph_task_id(),
-                "crosswire: expected one backward pass at a time through a captured step");
-    Tensors results = recording.backward_.replay(stage_);
-    results.push_back(baton[0]);
-    return results;
+    return call_->recording->replay_backward(stage_, gradients);
   }
 
  private:
@@ -119,7 +121,7 @@ class Recording::LaterStage final : public torch::autograd::Node {
 };
 
 // Stands for the private autograd graph from `leaves` to `outputs`, in the caller's graph. After
-// the leaves' edges it may have one to a later stage.
+// the leaves' edges it may have some to a later stage.
 class Recording::Backward final : public torch::autograd::Node {
  public:
   Backward(torch::autograd::edge_list&& edges, std::shared_ptr<Call> call, Tensors leaves,
@@ -164,9 +166,7 @@ class Recording::Backward final : public torch::autograd::Node {
     const std::vector<size_t> changed = call_->changed_inputs();
     const bool is_first_order = leaves_.size() == recording.leaves_.size();
     if (is_first_order && changed.empty() && recording.is_captured_backward(gradients)) {
-      Tensors results = recording.replay_backward(gradients);
-      results.push_back(recording.baton_);
-      return results;
+      return recording.replay_backward(0, gradients);
     }
 
     // Autograd then objects to a changed input if, and only if, it saved that one.
@@ -246,8 +246,7 @@ Recording::Recording(const StepFunction& function, const Tensors& inputs, Addres
       own_stream_(c10::impl::VirtualGuardImpl(accelerator_type())
                       .getStreamFromGlobalPool(inputs[0].device())),
       last_stream_(current_stream(inputs[0].device())),
-      settings_(compat::kernel_settings()),
-      baton_(at::empty({0}, at::device(inputs[0].device()).dtype(at::kFloat))) {
+      settings_(compat::kernel_settings()) {
   // PyTorch allows one capture at a time in a process.
   static std::mutex turn;
   const std::scoped_lock lock(turn);
@@ -323,7 +322,7 @@ Tensors Recording::replay(const Tensors& inputs) {
   }
   pending_ = call;
   torch::autograd::edge_list edges = GradientRoute::edges_to(inputs);
-  edges.push_back(LaterStage::chain(edges, call));
+  std::ranges::copy(LaterStage::chain(edges, call), std::back_inserter(edges));
   return Backward::publish(std::move(edges), call, leaves_, outputs_);
 }
 
@@ -336,13 +335,21 @@ bool Recording::is_captured_backward(const Tensors& gradients) const {
           std::ranges::equal(gradients, output_gradients_, is_alike));
 }
 
-Tensors Recording::replay_backward(const Tensors& gradients) {
+Tensors Recording::replay_backward(size_t stage, const Tensors& gradients) {
+  const std::scoped_lock lock(backward_mutex_);
   const c10::AutoGradMode no_history(false);
-  for (size_t k = 0; k < gradients.size(); ++k) {
-    if (output_gradients_[k].defined()) output_gradients_[k].copy_(gradients[k]);
+  const int pass = torch::autograd::get_current_graph_task_id();
+  // Another thread's pass, or a hook's, overwrites what the earlier stages left for this one.
+  const bool was_interrupted = std::exchange(replaying_for_, pass) != pass;
+  if (stage == 0 || (was_interrupted && rules().checks(Condition::kSameBackward))) {
+    for (size_t k = 0; k < gradients.size(); ++k) {
+      if (output_gradients_[k].defined()) output_gradients_[k].copy_(gradients[k]);
+    }
+    for (size_t earlier = 0; earlier < stage; ++earlier) backward_.replay(earlier);
   }
-  replaying_for_ = torch::autograd::get_current_graph_task_id();
-  return backward_.replay(0);
+  Tensors results = backward_.replay(stage);
+  results.insert(results.end(), gradients.begin(), gradients.end());
+  return results;
 }
 
 }  // namespace crosswire::detail

@@ -7,8 +7,8 @@
 
 #include <c10/core/Stream.h>
 
-#include <atomic>
 #include <functional>
+#include <mutex>
 
 #include "crosswire/capture/backward_graphs.h"
 #include "crosswire/tensors.h"
@@ -71,7 +71,8 @@ class Recording : public std::enable_shared_from_this<Recording> {
   void capture_forward(const StepFunction& function, const Tensors& inputs);
   void capture_backward(const Tensors& inputs, const std::vector<bool>& differentiated);
   bool is_captured_backward(const Tensors& gradients) const;
-  Tensors replay_backward(const Tensors& gradients);
+  // The stage's gradients, followed by `gradients` for the next stage.
+  Tensors replay_backward(size_t stage, const Tensors& gradients);
 
   Addresses addresses_;
   Loans loans_;
@@ -80,8 +81,8 @@ class Recording : public std::enable_shared_from_this<Recording> {
   std::unique_ptr<CudaGraph> forward_ = make_cuda_graph();
   BackwardGraphs backward_;
   std::vector<int64_t> settings_;
-  at::Tensor baton_;                     // What one stage of the backward pass hands to the next.
-  std::atomic<int> replaying_for_ = -1;  // Autograd's number for that pass.
+  std::mutex backward_mutex_;
+  int replaying_for_ = -1;  // Autograd's number for the pass that last ran a stage.
 
   Tensors leaves_;
   std::vector<size_t> written_;  // Positions of inputs.
