@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from driver import check, run_pytest
+from driver import THIS_PYTHON, check, crosswire, run_pytest
 
 SUITE = """\
 import pytest, torch
@@ -106,6 +106,15 @@ def test_a_count_without_the_flag_is_refused(tmp_path):
 def test_check_runs_a_suite_too(suite):
     outcome = check(suite, "-m", "pytest", "-k", "mix")
     assert [f["location"] for f in outcome.findings("-m pytest")] == [f"{suite}/test_suite.py:21"]
+
+
+@pytest.mark.parametrize("flags", [[], ["--crosswire"]], ids=["off", "on"])
+def test_under_exec_graphs_are_counted_only_if_the_probes_are_on(suite, flags):
+    command = "python", "-m", "pytest", "-k", "warms_the_graph", *flags
+    done = crosswire("exec", *THIS_PYTHON, "--", *command, cwd=suite)
+    assert done.returncode == 0, done.stdout
+    assert ("the probes were off" in done.stdout) == (not flags)
+    assert re.findall(r"graphs compiled: (\d+)", done.stdout) == ["1"] * len(flags)
 
 
 FIXTURES_AND_MARKS = """\

@@ -192,6 +192,9 @@ class Watch:
             write(f"{times} skipped, as {gap}")
         if session["verdict"] == "skip":
             write(f"this is no pass: {session['message']}")
+        if "CROSSWIRE_PROBES" not in os.environ:
+            write("the probes were off; --crosswire turns them on")
+            return
         devices = ", ".join(session["devices_used"]) or "none"
         write(f"devices used: {devices}; graphs compiled: {session['graphs']}")
 
