@@ -47,6 +47,17 @@ def test_the_command_runs_a_case_and_writes_nothing_in_its_prefix(prefix, tmp_pa
     assert files_in(prefix) == before
 
 
+@pytest.mark.slow
+def test_a_release_that_needs_more_headers_is_built_with_all_of_them(prefix, tmp_path):
+    own = shutil.copytree(prefix, tmp_path / "prefix", symlinks=True)
+    (own / "share/crosswire/fixtures/few_headers/ATen/ATen.h").write_text("")
+    command = own / "bin/crosswire", "run", "guard/current-device", *THIS_PYTHON
+    variables = os.environ | {"CROSSWIRE_CACHE_DIR": str(tmp_path / "cache")}
+    done = subprocess.run(command, env=variables, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "trying again with all of LibTorch's headers" in done.stderr
+
+
 def test_a_consumers_tests_pass_fail_and_skip(prefix, tmp_path):
     source = shutil.copytree(ROOT / "ci/tests/consumer", tmp_path / "source")
     options = f"-DCROSSWIRE_PYTHON={sys.executable}", f"-DCMAKE_PREFIX_PATH={prefix}"

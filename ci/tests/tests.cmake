@@ -71,6 +71,8 @@ endfunction()
 foreach(name abuse git_bisect install real_work releases setup)
   crosswire_slow_test(${name} ${CROSSWIRE_PYTHON} ${pytest} -m slow ci/tests/test_${name}.py)
 endforeach()
+set_property(TEST slow/install APPEND PROPERTY ENVIRONMENT
+  BUILD_UNDER_TEST=${PROJECT_BINARY_DIR} CMAKE_UNDER_TEST=${CMAKE_COMMAND})
 foreach(name page schemas searches slurm)
   crosswire_slow_test(${name} ${PROJECT_SOURCE_DIR}/ci/scripts/slow_python ${CROSSWIRE_PYTHON} ${pytest} ci/tests/slow/test_${name}.py)
 endforeach()
