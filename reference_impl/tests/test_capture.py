@@ -127,6 +127,11 @@ def test_a_write_to_the_input_is_not_lost():
     assert sum("it writes to" in str(one.message) for one in said) == 1
 
 
+def last_stage_of(output):
+    stages = {node for node in nodes_of(output) if node.name() == "crosswire::CapturedStage"}
+    return next(one for one in stages if stages.isdisjoint(dict(one.next_functions)))
+
+
 def in_four_stages(options, capture):
     """A wrapper with a bucket for each layer, after three steps, and its module and input."""
     torch._dynamo.reset()
@@ -164,8 +169,7 @@ def test_a_backward_pass_may_come_between_the_stages_of_another(options):
 
     y = parallel(x)
     waiting, inner = [y.exp().sum()], []
-    stages = {node for node in nodes_of(y) if node.name() == "crosswire::CapturedStage"}
-    last = next(one for one in stages if stages.isdisjoint(dict(one.next_functions)))
+    last = last_stage_of(y)
     last.register_prehook(lambda _: inner.extend(gradients(waiting.pop())) if waiting else None)
     assert_close(gradients(y.sin().sum()), gradients(model(x).sin().sum()))
     assert_close(inner, gradients(model(x).exp().sum()))
@@ -176,11 +180,18 @@ def test_threads_may_run_backward_passes_through_one_step():
 
     def gradients(y, power):
         loss = y.pow(power).sum()
-        return torch.autograd.grad(loss, list(model.parameters()), retain_graph=True)
+        # Otherwise one thread of autograd's runs a pass's stages back to back.
+        with torch.autograd.set_multithreading_enabled(False):
+            return torch.autograd.grad(loss, list(model.parameters()), retain_graph=True)
 
-    y, powers = parallel(x), [1, 2, 3, 4] * 8
-    assert replays_in(y) == 2
-    with ThreadPoolExecutor(4) as pool:
+    y, powers, meeting = parallel(x), [1, 2], threading.Barrier(2, timeout=60)
+
+    def meet(_):
+        meeting.wait()
+
+    last = last_stage_of(y)
+    last.register_prehook(meet)
+    with ThreadPoolExecutor(2) as pool:
         found = list(pool.map(lambda power: gradients(y, power), powers))
     assert_close(found, [gradients(model(x), power) for power in powers])
 
