@@ -28,6 +28,11 @@ UNSEEN = {
     "exception": ("started(dies).join()", "died of ValueError: in the child"),
     "crash": ("started(os.abort).join()", "crashed with signal 6"),
     "killed": ("started(lambda: os.kill(os.getpid(), 9)).join()", "crashed with signal 9"),
+    "stopped-too-late": (
+        "child = started(lambda: os.kill(os.getpid(), 9))\n"
+        "os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)\nchild.terminate()\nchild.join()",
+        "crashed with signal 9",
+    ),
     "status": ("started(lambda: sys.exit(3)).join()", "exited with status 3"),
     "never-waited": ("os.read(started(os.abort).sentinel, 1)", "crashed with signal 6"),
     "no-environment": ("os.environ.clear()\nstarted(dies).join()", "died of ValueError"),

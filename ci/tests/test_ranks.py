@@ -179,6 +179,36 @@ def test_the_headline_is_the_failing_ranks_own(outcome, name):
     assert outcome[name]["findings"] == []
 
 
+KILLED_UNSEEN = """
+import multiprocessing, os, signal, time, torch.distributed as dist
+
+def work(rank):
+    dist.init_process_group("gloo", init_method="file://" + os.path.abspath("store"), rank=rank, world_size=2)
+    dist.barrier()
+    if rank == 1:
+        if os.fork() == 0:  # As a loader's worker does, it keeps the sockets open.
+            time.sleep(99)
+        os.kill(os.getpid(), signal.SIGKILL)
+    dist.barrier()
+
+ranks = [multiprocessing.get_context("fork").Process(target=work, args=[n]) for n in (0, 1)]
+for rank in ranks:
+    rank.start()
+ranks[0].join()
+ranks[1].terminate()
+ranks[1].join()
+raise SystemExit(ranks[0].exitcode)
+"""
+
+
+def test_a_killed_rank_is_the_cause_though_its_peer_is_seen_to_end_first(tmp_path):
+    # On a GPU a killed rank can take seconds to give up its context.
+    (tmp_path / "job.py").write_text(KILLED_UNSEEN)
+    (result,) = check(tmp_path, "job.py").report["results"]
+    assert result["message"].startswith("rank 1 ") and "signal 9" in result["message"], result
+    assert result["findings"] == []
+
+
 @pytest.mark.parametrize("name", ["slow", "gloo-slow"])
 def test_a_slow_rank_is_no_finding(outcome, name):
     assert (outcome[name]["verdict"], of_note(outcome[name])) == ("pass", [])
