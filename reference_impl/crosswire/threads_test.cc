@@ -82,6 +82,20 @@ TEST(Threads, TrainWithOneCompiledFunctionInEveryReplica) {
   autograd.set_multithreading_enabled(true);
 }
 
+// As an Observer does.
+TEST(Threads, OfReplicasMayAskTheOriginalsName) {
+  const auto model = make_on<Probed>(gpu(0));
+  std::barrier together(2);
+  model->body = [&](Probed&, const at::Tensor& y) {
+    together.arrive_and_wait();
+    const std::string name = model->name();
+    together.arrive_and_wait();
+    EXPECT_EQ(name, "crosswire::cases::Probed");
+    return y;
+  };
+  DataParallel(model, {.devices = DeviceList{0, 1}})(random_on(gpu(0), {2, 4}));
+}
+
 TEST(Threads, ShareOneKernel) {
   const auto base = make_on<RBFKernelImpl>(gpu(0));
   MultiDeviceKernel kernel(base);

@@ -58,6 +58,8 @@ Replicas::Replicas(std::shared_ptr<Module> original, const ParallelOptions& opti
       gradient_bucket_bytes_(options.gradient_bucket_bytes),
       workers_(devices_) {
   TORCH_CHECK_VALUE(original_, "crosswire: expected a module to replicate, got a null pointer");
+  // LibTorch stores it at first use, with no lock, and each replica's thread may ask for it.
+  std::ignore = original_->name();
 }
 
 std::vector<Tensors> Replicas::apply(const std::vector<Tensors>& inputs, const Call& call,
