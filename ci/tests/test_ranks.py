@@ -183,7 +183,7 @@ KILLED_UNSEEN = """
 import multiprocessing, os, signal, time, torch.distributed as dist
 
 def work(rank):
-    dist.init_process_group("gloo", init_method="file://" + os.path.abspath("store"), rank=rank, world_size=2)
+    dist.init_process_group("gloo", "file://" + os.path.abspath("store"), rank=rank, world_size=2)
     dist.barrier()
     if rank == 1:
         if os.fork() == 0:  # As a loader's worker does, it keeps the sockets open.
@@ -204,7 +204,7 @@ raise SystemExit(ranks[0].exitcode)
 def test_a_killed_rank_is_the_cause_though_its_peer_is_seen_to_end_first(tmp_path):
     # On a GPU a killed rank can take seconds to give up its context.
     (tmp_path / "job.py").write_text(KILLED_UNSEEN)
-    (result,) = check(tmp_path, "job.py").report["results"]
+    (result,) = check(tmp_path, "--devices", "emulated", "job.py").report["results"]
     assert result["message"].startswith("rank 1 ") and "signal 9" in result["message"], result
     assert result["findings"] == []
 
