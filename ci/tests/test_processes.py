@@ -45,6 +45,10 @@ SEEN = {
     "waitpid": "assert os.waitpid(started(dies).pid, 0)[1] != 0",
     "terminated": "r, w = os.pipe()\nchild = started(lambda: (os.write(w, b'.'), time.sleep(99)))\n"
     "os.read(r, 1)\nchild.terminate()\nchild.join()",
+    "group-terminated": "r, w = os.pipe()\n"
+    "both = [started(lambda: (os.write(w, b'.'), time.sleep(99))) for _ in 'ab']\n"
+    "for child in both:\n    os.read(r, 1), os.setpgid(child.pid, both[0].pid)\n"
+    "os.killpg(both[0].pid, 15)\nfor child in both:\n    child.join()",
     "left-running": "r, w = os.pipe()\n"
     "if os.fork() == 0:\n    torch.ones(1, device=1), os.write(w, b'.'), time.sleep(99)\n"
     "os.read(r, 1)",
