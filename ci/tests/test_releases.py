@@ -39,4 +39,5 @@ def test_2_3_1_gives_the_reports_own_convolution_error(tmp_path):
     ] == ["aten::convolution", "weight", "cuda:1", "cuda:0", 1]
     # Here PyTorch's own message ends before the numbers.
     assert outcome["guard/device-index"]["findings"][0]["actual"] == "cuda:1"
-    assert [entry["probe"] for entry in outcome.report["unattached_probes"]] == ["AOTAutogradCache"]
+    # This release has no AOTAutogradCache, so that probe misses nothing.
+    assert outcome.report["unattached_probes"] == []

@@ -42,7 +42,7 @@ def shown(page):
 def test_failures_come_first_with_lanes_filters_and_both_themes(tmp_path, open_page):
     write_case(tmp_path, "z", f"raise ValueError({MARKUP!r})")
     cases = "cache/cpu-input-graph", "guard/current-device", "guard/device-query"
-    run(tmp_path, *cases, "mine", "--cases", tmp_path, "--html", tmp_path / "r.html")
+    outcome = run(tmp_path, *cases, "mine", "--cases", tmp_path, "--html", tmp_path / "r.html")
     page = open_page(tmp_path / "r.html")
     assert shown(page) == ["mine/z", *cases]
     assert MARKUP in page.locator(".result pre").first.inner_text()
@@ -52,7 +52,9 @@ def test_failures_come_first_with_lanes_filters_and_both_themes(tmp_path, open_p
         page.get_by_text(case, exact=True).click()
     page.get_by_text("absent", exact=True).wait_for()
     writer, reader = page.locator(".lanes").first.locator("tr").all_inner_texts()
-    assert ("cuda:0" in writer, "wrote AOTAutogradCache" in writer) == (True, True)
+    key = outcome.findings(cases[0])[0]["key"][:12]
+    assert "cuda:0" in writer
+    assert f"wrote the entry {key} of AOTAutogradCache" in writer
     assert ("cuda:1" in reader, "hit that entry" in reader) == (True, True)
     assert page.locator(".parts").first.locator("tr").count() > 2
 
